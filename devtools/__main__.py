@@ -6,17 +6,17 @@ import os
 import signal
 import sys
 
-from tests.harness import tools
-from tests.harness.environment import Environment
-from tests.harness.places import ROOT
-from tests.harness.shell import HarnessError, say
+from devtools.cluster import tools
+from devtools.cluster.environment import Environment
+from devtools.cluster.places import ROOT
+from devtools.cluster.shell import HarnessError, say
 
 # Command: its help, and the module whose main(argv) takes all of its arguments.
 DELEGATED = {
-    "demo": ("show real receipts on a throwaway cluster", "tests.harness.demo"),
-    "test": ("run the checks and the tests on a fresh cluster; arguments go to pytest", "tests.harness.suite"),
-    "faults": ("run the fault suite", "tests.faults.main"),
-    "bench": ("run the benchmarks", "tests.bench.main"),
+    "demo": ("show real receipts on a throwaway cluster", "devtools.demo"),
+    "test": ("run the checks and the tests on a fresh cluster; arguments go to pytest", "devtools.test_suite"),
+    "faults": ("run the fault suite", "devtools.faults.main"),
+    "bench": ("run the benchmarks", "devtools.bench.main"),
 }
 
 

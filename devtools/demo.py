@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from tests.harness.environment import throwaway
-from tests.harness.kube import Kube, Object
-from tests.harness.places import ROOT
-from tests.harness.shell import HarnessError, say
+from devtools.cluster.environment import throwaway
+from devtools.cluster.kube import Kube, Object
+from devtools.cluster.places import ROOT
+from devtools.cluster.shell import HarnessError, say
 
 PATIENCE = 420  # seconds; enough for the examples' two slots to be missed twice on a starved machine
 SHOWN = (

@@ -6,9 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.harness import tools
-from tests.harness.environment import Environment, throwaway
-from tests.harness.shell import say
+from devtools.cluster import tools
+from devtools.cluster.environment import Environment, throwaway
+from devtools.cluster.shell import say
 
 CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 NOTHING_SELECTED = 5  # pytest's exit code

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.places import ROOT
+from devtools.cluster.places import ROOT
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from tests.bench import gauges
 from tests.bench.figures import Figure, p99
 from tests.bench.fleet import FAST, Fleet, fleet
 from tests.bench.observer import JobTimes, ReceiptTimes, watching
+
+from tests.bench import gauges
 
 
 class Burst:

@@ -5,10 +5,11 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from tests.bench import seed
 from tests.bench.figures import Figure
 from tests.bench.fleet import Fleet
-from tests.harness.places import ROOT
+
+from devtools.cluster.places import ROOT
+from tests.bench import seed
 
 ROUNDS = 7
 

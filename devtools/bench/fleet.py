@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.kube import Object
+from devtools.cluster.manifests import daily
+from devtools.cluster.operators import LocalOperator, fetch
+from devtools.cluster.shell import HarnessError, say
+from devtools.cluster.stand_in import StandInKubelet
+from devtools.cluster.waiting import wait_for
 from tests.bench import gauges, seed
-from tests.harness.control_plane import ControlPlane
-from tests.harness.kube import Object
-from tests.harness.manifests import daily
-from tests.harness.operators import LocalOperator, fetch
-from tests.harness.shell import HarnessError, say
-from tests.harness.stand_in import StandInKubelet
-from tests.harness.waiting import wait_for
 
 FAST = ("--kube-api-qps=500", "--kube-api-burst=500")
 OPERATOR = "system:serviceaccount:runreceipt-system:runreceipt"

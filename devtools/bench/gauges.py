@@ -4,8 +4,8 @@ import os
 import time
 from pathlib import Path
 
-from tests.harness.component import Component
-from tests.harness.shell import HarnessError
+from devtools.cluster.component import Component
+from devtools.cluster.shell import HarnessError
 
 
 def cpu_seconds(process: Component) -> float:

@@ -6,15 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from tests.bench import gauges
 from tests.bench.figures import Figure, p99
 from tests.bench.fleet import Fleet, requests_of_operator
 from tests.bench.observer import JobTimes, Times, watching
 from tests.bench.steady import SCRAPE_SECONDS
-from tests.harness import manifests
-from tests.harness.kube import Kube, Object
-from tests.harness.stand_in import StandInKubelet
-from tests.harness.waiting import wait_for
+
+from devtools.cluster import manifests
+from devtools.cluster.kube import Kube, Object
+from devtools.cluster.stand_in import StandInKubelet
+from devtools.cluster.waiting import wait_for
+from tests.bench import gauges
 
 LOCKS, HANDOVERS_EACH, PAUSE_SECONDS = 10, 10, 0.5
 

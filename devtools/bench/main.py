@@ -3,9 +3,10 @@
 import argparse
 from collections.abc import Iterator
 
-from tests.bench import burst, command, footprint, idle, node, noise, restart, scrape, steady, watchers
 from tests.bench.figures import Figure
 from tests.bench.fleet import fleet
+
+from tests.bench import burst, command, footprint, idle, node, noise, restart, scrape, steady, watchers
 
 # Those of one group share a cluster, in this order.
 ON_FLEET = {

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from tests.bench.figures import Figure
 from tests.bench.fleet import requests_of_operator
-from tests.harness import manifests, tools
-from tests.harness.control_plane import ControlPlane
-from tests.harness.environment import throwaway
-from tests.harness.kube import Kube
-from tests.harness.shell import HarnessError
-from tests.harness.waiting import wait_for
+
+from devtools.cluster import manifests, tools
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.environment import throwaway
+from devtools.cluster.kube import Kube
+from devtools.cluster.shell import HarnessError
+from devtools.cluster.waiting import wait_for
 
 STARTS = 9
 RUNS = 5

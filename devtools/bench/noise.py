@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.bench.figures import Figure, p99
 from tests.bench.fleet import Fleet
-from tests.harness import manifests
-from tests.harness.caller import Caller
-from tests.harness.kube import Kube, Object
-from tests.harness.waiting import wait_for
+
+from devtools.cluster import manifests
+from devtools.cluster.caller import Caller
+from devtools.cluster.kube import Kube, Object
+from devtools.cluster.waiting import wait_for
 
 ROUNDS, CONNECTIONS = 100, 32
 ASK = {"report": {}}

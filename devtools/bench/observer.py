@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 import msgspec
 import urllib3
 
-from tests.harness.kube import ALL, Kube, Object
-from tests.harness.waiting import wait_for
+from devtools.cluster.kube import ALL, Kube, Object
+from devtools.cluster.waiting import wait_for
 
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 

@@ -6,10 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.bench.observer import watching
-from tests.harness.caller import Caller
-from tests.harness.kube import Kube, Object
-from tests.harness.stand_in import StandInKubelet
-from tests.harness.waiting import wait_for
+
+from devtools.cluster.caller import Caller
+from devtools.cluster.kube import Kube, Object
+from devtools.cluster.stand_in import StandInKubelet
+from devtools.cluster.waiting import wait_for
 
 RUN_SECONDS = 2
 

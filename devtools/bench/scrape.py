@@ -5,14 +5,15 @@ import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
+from tests.bench.figures import Figure
 
+from devtools.simulation.timeline import Timeline
 from runreceipt.kube.cache import Cache
 from runreceipt.metrics import Metrics
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Retention
-from runreceipt.model.workload import CronJob, Namespace
-from tests.bench.figures import Figure
-from tests.unit.simulation.timeline import Timeline
 
 
 def renamed(obj, name, version, **fields):

@@ -16,15 +16,15 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 import msgspec
 
+from devtools.cluster import manifests
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.kube import ALL, Object, timestamp
+from devtools.cluster.manifests import daily
+from devtools.cluster.operators import LocalOperator
+from devtools.cluster.stand_in import StandInKubelet
+from devtools.cluster.waiting import wait_for
 from runreceipt.model import names
 from tests.bench import gauges, pods
-from tests.harness import manifests
-from tests.harness.control_plane import ControlPlane
-from tests.harness.kube import ALL, Object, timestamp
-from tests.harness.manifests import daily
-from tests.harness.operators import LocalOperator
-from tests.harness.stand_in import StandInKubelet
-from tests.harness.waiting import wait_for
 
 PER_NAMESPACE = 250
 RECEIPTS_EACH = 4

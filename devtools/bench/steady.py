@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tests.bench import gauges, pods
 from tests.bench.figures import Figure
 from tests.bench.fleet import Fleet, fleet
 from tests.bench.observer import ReceiptTimes, watching
+
+from tests.bench import gauges, pods
 
 SCRAPE_SECONDS = 30
 SOAK_RUNS_A_MINUTE = 100

@@ -1,6 +1,6 @@
 """CPU per watched object through kopf, through the kubernetes client's models, and through our own watch.
 
-Each watcher is a process of its own: `python -m tests.bench.watchers WAY KUBECONFIG COUNT`.
+Each watcher is a process of its own: `python -m devtools.bench.watchers WAY KUBECONFIG COUNT`.
 """
 
 import asyncio
@@ -15,15 +15,15 @@ import kopf
 from kubernetes.aio import client as official
 from kubernetes.aio import watch as official_watch
 
-from runreceipt.controllers.operator import kopf_setup
+from devtools.bench import seed
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import fleet
+from devtools.cluster.places import ROOT
+from runreceipt.app.wiring import kopf_setup
 from runreceipt.kube.client import Client
 from runreceipt.kube.store import Store
 from runreceipt.kube.watch import Watch
-from runreceipt.model.workload import Job
-from tests.bench import seed
-from tests.bench.figures import Figure
-from tests.bench.fleet import fleet
-from tests.harness.places import ROOT
+from runreceipt.model.builtin.batch import Job
 
 Heard = Callable[[], None]
 

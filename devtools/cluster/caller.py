@@ -6,7 +6,7 @@ from typing import Self
 
 import urllib3
 
-from tests.harness.kube import Kube, Object
+from devtools.cluster.kube import Kube, Object
 
 
 def token_for(kube: Kube, pod: Object, audience: str = "runreceipt.dev", *, bound: bool = True) -> str:

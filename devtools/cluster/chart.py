@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
-from tests.harness import tools
-from tests.harness.kube import Object
-from tests.harness.places import CACHE, ROOT
-from tests.harness.shell import run
+from devtools.cluster import tools
+from devtools.cluster.kube import Object
+from devtools.cluster.places import CACHE, ROOT
+from devtools.cluster.shell import run
 
 CHART = ROOT / "charts" / "runreceipt"
 NAME = "runreceipt"

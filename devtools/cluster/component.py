@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tests.harness.shell import HarnessError
-from tests.harness.waiting import wait_for
+from devtools.cluster.shell import HarnessError
+from devtools.cluster.waiting import wait_for
 
 # Standard input is the caller's /proc, so the record holds the PID that the caller sees, even from a PID namespace.
 RECORD_AND_EXEC = 'read -r stat </dev/stdin/self/stat; echo "$stat" >"$0.new"; mv "$0.new" "$0"; exec "$@" </dev/null'

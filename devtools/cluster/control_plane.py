@@ -10,11 +10,11 @@ from typing import Self
 
 import yaml
 
-from tests.harness import pki, tools
-from tests.harness.component import Component, components, free_port
-from tests.harness.kube import ApiError, Kube
-from tests.harness.places import ROOT, state_dir
-from tests.harness.waiting import wait_for
+from devtools.cluster import pki, tools
+from devtools.cluster.component import Component, components, free_port
+from devtools.cluster.kube import ApiError, Kube
+from devtools.cluster.places import ROOT, state_dir
+from devtools.cluster.waiting import wait_for
 
 SERVICE_RANGE = "10.96.0.0/24"
 AUDIT_POLICY = {

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tests.harness import chart, images, tools
-from tests.harness.cluster import Cluster
-from tests.harness.control_plane import ControlPlane
-from tests.harness.operators import REPOSITORY, ChartOperator, LocalOperator
-from tests.harness.places import locked, state_dir
-from tests.harness.shell import HarnessError, say
+from devtools.cluster import chart, images, tools
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.node import Cluster
+from devtools.cluster.operators import REPOSITORY, ChartOperator, LocalOperator
+from devtools.cluster.places import locked, state_dir
+from devtools.cluster.shell import HarnessError, say
 
 # Many tests share this controller manager, and should not queue behind its default 20 requests a second.
 SHARED_RATE = ("--kube-api-qps=100", "--kube-api-burst=200")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tests.harness.places import CACHE, ROOT, locked
-from tests.harness.shell import run, say
+from devtools.cluster.places import CACHE, ROOT, locked
+from devtools.cluster.shell import run, say
 
 STORE = CACHE / "images"
 LAYOUT = STORE / "oci"

@@ -15,8 +15,8 @@ from urllib.parse import urlencode
 import urllib3
 import yaml
 
-from tests.harness.shell import run
-from tests.harness.waiting import wait_for
+from devtools.cluster.shell import run
+from devtools.cluster.waiting import wait_for
 
 Object = dict[str, Any]
 ALL = ""  # as a namespace: every namespace

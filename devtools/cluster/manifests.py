@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from tests.harness.kube import Object
+from devtools.cluster.kube import Object
 
 BUSYBOX = "localhost/busybox:1"
 PYTHON = "localhost/runreceipt:dev"  # the operator's image: python3, sh and the Python client, with no curl or wget

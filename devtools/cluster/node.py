@@ -11,12 +11,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from tests.harness import images, tools
-from tests.harness.component import Component
-from tests.harness.control_plane import SERVICE_RANGE, ControlPlane
-from tests.harness.manifests import BUSYBOX
-from tests.harness.shell import run
-from tests.harness.waiting import wait_for
+from devtools.cluster import images, tools
+from devtools.cluster.component import Component
+from devtools.cluster.control_plane import SERVICE_RANGE, ControlPlane
+from devtools.cluster.manifests import BUSYBOX
+from devtools.cluster.shell import run
+from devtools.cluster.waiting import wait_for
 
 NODE = "node"
 NODE_IP = "10.244.0.1"  # also where pods reach a server that a test runs

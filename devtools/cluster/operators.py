@@ -10,14 +10,14 @@ from typing import Self
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
-from tests.harness import chart, images, pki
-from tests.harness.cluster import Cluster
-from tests.harness.component import Component, free_port
-from tests.harness.control_plane import ControlPlane
-from tests.harness.kube import ApiError, Object
-from tests.harness.manifests import PYTHON
-from tests.harness.shell import HarnessError
-from tests.harness.waiting import wait_for
+from devtools.cluster import chart, images, pki
+from devtools.cluster.component import Component, free_port
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.kube import ApiError, Object
+from devtools.cluster.manifests import PYTHON
+from devtools.cluster.node import Cluster
+from devtools.cluster.shell import HarnessError
+from devtools.cluster.waiting import wait_for
 
 REPOSITORY = PYTHON.partition(":")[0]
 NEEDS_A_NODE = {"Deployment", "Job", "PodDisruptionBudget"}

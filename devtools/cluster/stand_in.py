@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from tests.harness.kube import Kube, Object, timestamp
-from tests.harness.waiting import wait_for
+from devtools.cluster.kube import Kube, Object, timestamp
+from devtools.cluster.waiting import wait_for
 
 
 class StandInKubelet:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.harness.places import CACHE, ROOT, digest, locked
-from tests.harness.shell import HarnessError, run, say
+from devtools.cluster.places import CACHE, ROOT, digest, locked
+from devtools.cluster.shell import HarnessError, run, say
 
 KUBERNETES = os.environ.get("RUNRECEIPT_KUBERNETES", "1.34")
 CONDA = (f"kubernetes-server={KUBERNETES}", f"kubernetes-client={KUBERNETES}", "kubernetes-helm", "etcd")

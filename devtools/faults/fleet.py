@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tests.faults.evidence import Evidence, Span
 from tests.faults.patience import insist
-from tests.harness import manifests
-from tests.harness.cluster import NODE_IP
-from tests.harness.kube import Kube, NotFound, Object
+
+from devtools.cluster import manifests
+from devtools.cluster.kube import Kube, NotFound, Object
+from devtools.cluster.node import NODE_IP
 
 SCRIPT = Path(__file__).with_name("workload.sh").read_text()
 # Longer than the 10 s after which a Job replaces a lost pod, so that an overlap has the time to happen.

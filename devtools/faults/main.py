@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from devtools.cluster import chart, images, tools
+from devtools.cluster.environment import SHARED_RATE, throwaway
+from devtools.cluster.node import Cluster
+from devtools.cluster.shell import HarnessError, say
 from tests.faults import suite, verdict
-from tests.harness import chart, images, tools
-from tests.harness.cluster import Cluster
-from tests.harness.environment import SHARED_RATE, throwaway
-from tests.harness.shell import HarnessError, say
 
 # The API server's cache would hide a compaction of etcd from these watches.
 UNCACHED = "--watch-cache-sizes=jobs.batch#0"

@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 from tests.faults.patience import insist
 from tests.faults.stage import NoEffect, Replica, Stage
 from tests.faults.witness import watching
-from tests.harness.kube import Object
-from tests.harness.shell import run
-from tests.harness.waiting import wait_for
+
+from devtools.cluster.kube import Object
+from devtools.cluster.shell import run
+from devtools.cluster.waiting import wait_for
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
 SUCCESSION_PATIENCE = 120

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Container
 from typing import TypeVar
 
-from tests.harness.kube import ApiError
-from tests.harness.waiting import wait_for
+from devtools.cluster.kube import ApiError
+from devtools.cluster.waiting import wait_for
 
 T = TypeVar("T")
 

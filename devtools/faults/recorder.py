@@ -16,7 +16,8 @@ from typing import Self
 
 from tests.faults.evidence import Attempt, Evidence, Post
 from tests.faults.fleet import Style, style_of
-from tests.harness.cluster import NODE_IP
+
+from devtools.cluster.node import NODE_IP
 
 WORK_SECONDS = (0.5, 2.5)
 # Longer than a sidecar may be silent, so such a run lives through several faults.

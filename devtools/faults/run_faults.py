@@ -11,8 +11,9 @@ from tests.faults.evidence import Attempt
 from tests.faults.fleet import GRACE_SECONDS, Style, style_of
 from tests.faults.patience import insist
 from tests.faults.stage import NoEffect, Process, Stage
-from tests.harness.kube import Object
-from tests.harness.waiting import wait_for
+
+from devtools.cluster.kube import Object
+from devtools.cluster.waiting import wait_for
 
 OPERATOR_PORT = 9443
 

@@ -12,11 +12,12 @@ from tests.faults.evidence import Evidence
 from tests.faults.fleet import Fleet
 from tests.faults.patience import insist
 from tests.faults.recorder import Recorder
-from tests.harness.cluster import Cluster
-from tests.harness.kube import Kube, Object
-from tests.harness.operators import ChartOperator
-from tests.harness.shell import run
-from tests.harness.waiting import wait_for
+
+from devtools.cluster.kube import Kube, Object
+from devtools.cluster.node import Cluster
+from devtools.cluster.operators import ChartOperator
+from devtools.cluster.shell import run
+from devtools.cluster.waiting import wait_for
 
 
 class NoEffect(Exception):

@@ -8,18 +8,19 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from random import Random
 
-from tests.faults import operator_faults, run_faults, verdict
 from tests.faults.evidence import Evidence, Fault
 from tests.faults.fleet import Fleet
 from tests.faults.recorder import Recorder
 from tests.faults.stage import NoEffect, Stage
 from tests.faults.witness import note_job, note_receipt, watching
-from tests.harness import manifests
-from tests.harness.cluster import Cluster
-from tests.harness.kube import ApiError, Object
-from tests.harness.operators import ChartOperator
-from tests.harness.shell import HarnessError, say
-from tests.harness.waiting import wait_for
+
+from devtools.cluster import manifests
+from devtools.cluster.kube import ApiError, Object
+from devtools.cluster.node import Cluster
+from devtools.cluster.operators import ChartOperator
+from devtools.cluster.shell import HarnessError, say
+from devtools.cluster.waiting import wait_for
+from tests.faults import operator_faults, run_faults, verdict
 
 Injector = Callable[[Stage, Random], str]
 

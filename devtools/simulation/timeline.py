@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from runreceipt.model.workload import Job, Pod
-from tests.unit.simulation import workloads
-from tests.unit.simulation.world import Replica, World, finished, receipts
+from devtools.simulation import workloads
+from devtools.simulation.world import Replica, World, finished, receipts
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.pods import Pod
 
 
 def at(text):

@@ -4,33 +4,32 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from devtools.simulation.world import NAMESPACE
+from runreceipt.formats import cron
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Owner
-from runreceipt.model.workload import (
-    Container,
-    ContainerState,
-    ContainerStatus,
+from runreceipt.model.builtin.batch import (
     CronJob,
     CronJobMeta,
     CronJobSpec,
     CronJobStatus,
     Job,
-    JobMeta,
     JobSpec,
     JobTemplate,
-    KubeCondition,
-    Namespace,
-    Node,
-    NodeStatus,
+    PodTemplate,
+)
+from runreceipt.model.builtin.cluster import Namespace, Node, NodeStatus
+from runreceipt.model.builtin.common import JobMeta, KubeCondition, TemplateMeta
+from runreceipt.model.builtin.pods import (
+    Container,
+    ContainerState,
+    ContainerStatus,
     Pod,
     PodSpec,
     PodStatus,
-    PodTemplate,
     StateDetail,
-    TemplateMeta,
 )
-from runreceipt.rules import cron, intent
-from tests.unit.simulation.world import NAMESPACE
+from runreceipt.rules.runs import receipt_spec
 
 SIDECAR = (Container(name=names.SIDECAR, restart_policy="Always"),)
 
@@ -76,7 +75,7 @@ def add_job(world, cronjob, name, slot=None):
         name=name,
         namespace=NAMESPACE,
         labels={names.GATE: names.HELD} if guarded else {},
-        annotations={names.SCHEDULED_AT: intent.instant(slot)} if slot else {names.INSTANTIATE: "manual"},
+        annotations={names.SCHEDULED_AT: receipt_spec.instant(slot)} if slot else {names.INSTANTIATE: "manual"},
         owner_references=_owner(cronjob),
     )
     return world.put(Job(metadata=metadata, spec=spec))
@@ -98,7 +97,7 @@ def schedule_jobs(world):
             continue
         for job in active if spec.concurrency_policy == "Replace" else ():
             world.remove(job)
-        add_job(world, cronjob, intent.job_name(cronjob.name, slot), slot)
+        add_job(world, cronjob, receipt_spec.job_name(cronjob.name, slot), slot)
         world.put(replace(cronjob, status=CronJobStatus(last_schedule_time=slot)))
         for job in [job for job in own if job.outcome][:-1]:
             world.remove(job)

@@ -11,12 +11,12 @@ import msgspec
 from msgspec.structs import replace
 
 from runreceipt.kube.cache import Cache, job_uid_of
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import Pod
-from runreceipt.rules.case import Case
-from runreceipt.rules.facts import Find, Fresh, Get, Step, Unread
-from runreceipt.rules.plan import plan
+from runreceipt.rules.facts import Find, Get, ReadNeeded, Step, Uncached
+from runreceipt.rules.reconcile.plan import plan
+from runreceipt.rules.snapshot import Snapshot
 
 NAMESPACE = "news"
 
@@ -119,46 +119,46 @@ class Replica:
 
     def drive(self, decide):
         """A generator that pauses before and after each read and write. To drop it is to crash there."""
-        fresh = Fresh()
+        uncached = Uncached()
         for _ in range(60):
             try:
-                step = decide(fresh)
-            except Unread as unread:
-                fresh[unread.read] = yield from self._read(unread.read)
+                step = decide(uncached)
+            except ReadNeeded as needed:
+                uncached[needed.read] = yield from self._read(needed.read)
                 continue
             if not step.writes:
                 return step.answer
             for write in step.writes:
-                fresh.clear()
+                uncached.clear()
                 read, store = Get(type(write.obj), *write.obj.key), self.cache.stores[type(write.obj)]
                 yield
                 try:
                     after = self.world.write(write)
                 except Lost:
-                    fresh[read] = yield from self._read(read)
+                    uncached[read] = yield from self._read(read)
                     break
                 yield
                 if after is None:
                     store.remove(write.obj)
                 else:
-                    fresh[read] = after
+                    uncached[read] = after
                     store.put(after)
         return None
 
-    def case(self, cronjob, fresh=None):
-        return Case(self.cache, Fresh() if fresh is None else fresh, NAMESPACE, cronjob, self.world.now)
+    def snapshot(self, cronjob, uncached=None):
+        return Snapshot(self.cache, Uncached() if uncached is None else uncached, NAMESPACE, cronjob, self.world.now)
 
     def reconcile(self, cronjob):
-        def decide(fresh):
-            planned = plan(self.case(cronjob, fresh))
+        def decide(uncached):
+            planned = plan(self.snapshot(cronjob, uncached))
             return Step(planned.writes, planned)
 
         return self.drive(decide)
 
     def request(self, rule, pod, request):
-        def decide(fresh):
+        def decide(uncached):
             receipt = next(iter(self.cache.receipts.find("job", job_uid_of(pod))), None)
-            return rule(self.case(receipt.spec.cron_job, fresh), receipt, pod, request) if receipt else Step([])
+            return rule(self.snapshot(receipt.spec.cron_job, uncached), receipt, pod, request) if receipt else Step([])
 
         return self.drive(decide)
 

@@ -14,14 +14,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.store import Key
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import Phase, Reason, RunReceipt
-from runreceipt.model.workload import CronJob, Namespace
 from runreceipt.rules import gauges
-from runreceipt.rules.case import Case
-from runreceipt.rules.facts import Fresh
+from runreceipt.rules.facts import Uncached
 from runreceipt.rules.gauges import Sample
+from runreceipt.rules.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -163,14 +164,14 @@ class Metrics:
         return kind(f"runreceipt_{name}", text, labels=("namespace", "cronjob", *labels))
 
     def _render(self, key: Key, now: datetime) -> _Rendered:
-        case = Case(self._cache, Fresh(), *key, now)
-        samples = gauges.read(case, self._takeovers.get(key, frozenset()))
-        teams = self._teams(case.cronjob) if case.cronjob else self._last_teams.get(key)
+        snapshot = Snapshot(self._cache, Uncached(), *key, now)
+        samples = gauges.read(snapshot, self._takeovers.get(key, frozenset()))
+        teams = self._teams(snapshot.cronjob) if snapshot.cronjob else self._last_teams.get(key)
         if samples and teams is not None:
             samples.append(Sample("cronjob_info", 1, teams))
         samples += [Sample(name, count, labels) for (name, labels), count in self._counts.get(key, {}).items()]
         ages = [(self._lines(key, [s])[0].rpartition(b" ")[0], s.since) for s in samples if s.since]
-        return _Rendered(self._lines(key, [s for s in samples if not s.since]), tuple(ages), case.wake_at)
+        return _Rendered(self._lines(key, [s for s in samples if not s.since]), tuple(ages), snapshot.next_wake)
 
     def _lines(self, key: Key, samples: list[Sample]) -> tuple[bytes, ...]:
         families = {name: self._family(name) for name in {sample.name for sample in samples}}

@@ -10,14 +10,14 @@ from functools import partial
 
 from runreceipt_sidecar import limits, log, metrics, server
 from runreceipt_sidecar.api import Api
+from runreceipt_sidecar.fifos import Pipes
 from runreceipt_sidecar.handoff import HandoffFile
+from runreceipt_sidecar.http_api import ApiHandler
 from runreceipt_sidecar.ledger import Ledger
 from runreceipt_sidecar.locks import Locks
-from runreceipt_sidecar.pipes import Pipes
+from runreceipt_sidecar.operator_client import Uplink
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.store import Store, replace_file
-from runreceipt_sidecar.uplink import Uplink
-from runreceipt_sidecar.web import ApiHandler
 
 # How long the workload is held back for a fresh handoff.
 START_SECONDS = 3

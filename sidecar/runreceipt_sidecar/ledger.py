@@ -9,10 +9,10 @@ from runreceipt_sidecar import limits, log
 from runreceipt_sidecar.caller import Caller
 from runreceipt_sidecar.errors import COMMITTED, HELD, IN_DOUBT, INTERNAL, NOT_ALLOWED, Json, Refused
 from runreceipt_sidecar.fields import shown
+from runreceipt_sidecar.operator_client import Uplink, insist
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.state import State, count
 from runreceipt_sidecar.store import Store
-from runreceipt_sidecar.uplink import Uplink, insist
 
 ENDED_KEPT = 32
 # A key that this pod still has open may belong to a container that has just restarted. The operator puts it in

@@ -9,10 +9,10 @@ from runreceipt_sidecar import log
 from runreceipt_sidecar.caller import Caller, Gone
 from runreceipt_sidecar.errors import HELD, UNREACHABLE, Json, Refused
 from runreceipt_sidecar.handoff import HandoffFile
+from runreceipt_sidecar.operator_client import insist
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.state import State, count
 from runreceipt_sidecar.store import Store
-from runreceipt_sidecar.uplink import insist
 
 POLL_SECONDS = 1
 

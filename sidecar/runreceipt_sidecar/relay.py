@@ -7,8 +7,8 @@ import time
 from runreceipt_sidecar import limits, log
 from runreceipt_sidecar.errors import Json, Refused
 from runreceipt_sidecar.handoff import HandoffFile
+from runreceipt_sidecar.operator_client import REQUEST_SECONDS, Absent, Uplink, insist
 from runreceipt_sidecar.store import Store
-from runreceipt_sidecar.uplink import REQUEST_SECONDS, Absent, Uplink, insist
 
 COALESCE_SECONDS = 1
 LONGEST_RETRY_SECONDS = 5

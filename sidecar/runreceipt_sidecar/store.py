@@ -7,8 +7,8 @@ import threading
 from collections.abc import Iterator
 
 from runreceipt_sidecar import log
-from runreceipt_sidecar.message import termination_message
 from runreceipt_sidecar.state import State, encode
+from runreceipt_sidecar.termination_message import termination_message
 
 
 def replace_file(path: str, content: bytes, mode: int = 0o644) -> None:

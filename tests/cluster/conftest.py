@@ -5,14 +5,15 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.harness import diagnosis, manifests, waiting
-from tests.harness.component import components
-from tests.harness.control_plane import ControlPlane
-from tests.harness.environment import Environment
-from tests.harness.kube import ApiError, NotFound
-from tests.harness.operators import LocalOperator
-from tests.harness.places import locked, state_dir
-from tests.workload.world import World
+from devtools.cluster import manifests, waiting
+from devtools.cluster.component import components
+from devtools.cluster.control_plane import ControlPlane
+from devtools.cluster.environment import Environment
+from devtools.cluster.kube import ApiError, NotFound
+from devtools.cluster.operators import LocalOperator
+from devtools.cluster.places import locked, state_dir
+from tests.support import diagnosis
+from tests.support.world import World
 
 DIAGNOSES = pytest.StashKey[list]()
 

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from runreceipt.model.protocol import MAX_BODY_BYTES
-from tests.harness.caller import Caller, token_for
-from tests.harness.kube import ApiError, timestamp
-from tests.harness.manifests import NOWHERE
-from tests.harness.waiting import wait_for
-from tests.workload.runs import Run, guarded, ledger, observed, pick
+from devtools.cluster.caller import Caller, token_for
+from devtools.cluster.kube import ApiError, timestamp
+from devtools.cluster.manifests import NOWHERE
+from devtools.cluster.waiting import wait_for
+from runreceipt.model.sidecar_protocol import MAX_BODY_BYTES
+from tests.support.runs import Run, guarded, ledger, observed, pick
 
 ASKS = {"queue": "feed", "lock": "feed", "lock-mode": "OnRequest"}
 NOW = timestamp(datetime.now(UTC))

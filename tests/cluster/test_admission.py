@@ -6,9 +6,9 @@ import re
 import pytest
 import yaml
 
-from tests.harness import manual
-from tests.harness.kube import ApiError
-from tests.harness.manifests import NOWHERE, YEARLY
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import NOWHERE, YEARLY
+from tests.support import manual
 
 GUARD, GATE = "runreceipt.dev/guard", "runreceipt.dev/gate"
 

@@ -11,11 +11,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from runreceipt.admission import keyring
-from tests.harness.kube import ApiError
-from tests.harness.manifests import YEARLY, cronjob
-from tests.harness.operators import LocalOperator
-from tests.harness.waiting import wait_for
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import YEARLY, cronjob
+from devtools.cluster.operators import LocalOperator
+from devtools.cluster.waiting import wait_for
+from runreceipt.certificates import keyring
 
 SECRET = "runreceipt-tls"
 CONFIGURATIONS = {"guard": "mutating", "actions": "mutating", "settings": "validating", "policies": "validating"}

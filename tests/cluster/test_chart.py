@@ -7,13 +7,14 @@ from collections import Counter
 import pytest
 import yaml
 
-from tests.harness import chart, images, manual
-from tests.harness.environment import throwaway
-from tests.harness.kube import ApiError
-from tests.harness.manifests import YEARLY, cronjob
-from tests.harness.operators import ChartOperator
-from tests.harness.places import ROOT
-from tests.harness.waiting import wait_for
+from devtools.cluster import chart, images
+from devtools.cluster.environment import throwaway
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import YEARLY, cronjob
+from devtools.cluster.operators import ChartOperator
+from devtools.cluster.places import ROOT
+from devtools.cluster.waiting import wait_for
+from tests.support import manual
 
 GUARD = "runreceipt.dev/guard"
 OPERATOR = f"system:serviceaccount:{chart.NAMESPACE}:{chart.NAME}"

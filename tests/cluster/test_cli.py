@@ -16,8 +16,8 @@ from datetime import timedelta
 import pytest
 import yaml
 
-from tests.harness.manifests import YEARLY
-from tests.harness.stand_in import StandInKubelet
+from devtools.cluster.manifests import YEARLY
+from devtools.cluster.stand_in import StandInKubelet
 
 GUARD = "runreceipt.dev/guard"
 

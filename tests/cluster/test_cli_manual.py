@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from tests.harness import manual
-from tests.harness.manifests import YEARLY
-from tests.harness.places import ROOT
+from devtools.cluster.manifests import YEARLY
+from devtools.cluster.places import ROOT
+from tests.support import manual
 
 
 @pytest.mark.pods

@@ -2,10 +2,10 @@
 
 import yaml
 
+from devtools.cluster.kube import ApiError
 from runreceipt.model import names
-from runreceipt.rules.inject import on_windows
-from tests.harness.kube import ApiError
-from tests.workload.runs import pod_spec
+from runreceipt.rules.guard.inject import on_windows
+from tests.support.runs import pod_spec
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 LEVELS = ("restricted", "baseline", "privileged")

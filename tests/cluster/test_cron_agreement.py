@@ -4,8 +4,8 @@ import random
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from runreceipt.rules.cron import ScheduleError, parse
-from tests.harness.kube import ApiError, timestamp
+from devtools.cluster.kube import ApiError, timestamp
+from runreceipt.formats.cron import ScheduleError, parse
 
 DAY = timedelta(days=1)
 # Clock changes by day, at midnight, by half an hour, and across an hour's boundary.

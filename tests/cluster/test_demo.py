@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.harness import demo
+from devtools import demo
 
 
 @pytest.mark.pods

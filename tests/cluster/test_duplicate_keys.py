@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.harness.kube import timestamp
-from tests.workload.runs import Run, guarded, pick, states
+from devtools.cluster.kube import timestamp
+from tests.support.runs import Run, guarded, pick, states
 
 pytestmark = pytest.mark.pods
 

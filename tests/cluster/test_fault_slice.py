@@ -2,8 +2,8 @@
 
 import pytest
 
+from devtools.cluster.environment import throwaway
 from tests.faults import suite, verdict
-from tests.harness.environment import throwaway
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
 

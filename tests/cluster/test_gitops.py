@@ -6,10 +6,10 @@ import pytest
 import yaml
 from lupa import lua51
 
-from tests.harness import chart
-from tests.harness.manifests import YEARLY, cronjob
-from tests.harness.places import ROOT
-from tests.monitoring import manual
+from devtools.cluster import chart
+from devtools.cluster.manifests import YEARLY, cronjob
+from devtools.cluster.places import ROOT
+from tests.support.monitoring import manual
 
 EXAMPLES = ROOT / "examples" / "gitops"
 KEY = "resource.customizations.health.batch_CronJob"

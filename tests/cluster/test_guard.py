@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.harness.manifests import BUSYBOX, EVERY_MINUTE, daily, next_minute
-from tests.workload.runs import PATIENCE, Run, Slot, guarded, pick, pod_spec
+from devtools.cluster.manifests import BUSYBOX, EVERY_MINUTE, daily, next_minute
+from tests.support.runs import PATIENCE, Run, Slot, guarded, pick, pod_spec
 
 pytestmark = pytest.mark.pods
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.harness.kube import ApiError
-from tests.harness.manifests import PYTHON, YEARLY
-from tests.harness.stand_in import StandInKubelet
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import PYTHON, YEARLY
+from devtools.cluster.stand_in import StandInKubelet
 
 
 def test_manual_job_is_what_kubectl_would_create(kube, cronjob):

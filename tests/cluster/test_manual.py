@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from tests.harness import manual
-from tests.harness.manifests import BUSYBOX
-from tests.workload.runs import pod_spec
+from devtools.cluster.manifests import BUSYBOX
+from tests.support import manual
+from tests.support.runs import pod_spec
 
 
 def test_the_receipts_page(kube, tmp_path):

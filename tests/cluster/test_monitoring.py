@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from tests.harness import chart
-from tests.harness.manifests import YEARLY
-from tests.monitoring import manual
-from tests.monitoring.stack import Stack
+from devtools.cluster import chart
+from devtools.cluster.manifests import YEARLY
+from tests.support.monitoring import manual
+from tests.support.monitoring.stack import Stack
 
 A_YEAR = timedelta(days=367)
 PATIENCE = 300

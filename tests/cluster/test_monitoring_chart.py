@@ -5,11 +5,11 @@ import json
 import pytest
 import yaml
 
-from runreceipt.rules.inject import METRICS_PORT_NAME
-from tests.harness import chart
-from tests.monitoring import manual, promtool
-from tests.monitoring.promtool import alert
-from tests.monitoring.story import FOREVER, Story
+from devtools.cluster import chart
+from runreceipt.rules.guard.inject import METRICS_PORT_NAME
+from tests.support.monitoring import manual, promtool
+from tests.support.monitoring.promtool import alert
+from tests.support.monitoring.story import FOREVER, Story
 
 KINDS = {"PrometheusRule", "ServiceMonitor", "PodMonitor", "ConfigMap"}
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.harness.kube import ApiError
-from tests.harness.manifests import EVERY_MINUTE, daily, next_minute
-from tests.workload.runs import PATIENCE, Run, Slot, observed, pick
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import EVERY_MINUTE, daily, next_minute
+from tests.support.runs import PATIENCE, Run, Slot, observed, pick
 
 pytestmark = pytest.mark.pods
 
@@ -63,7 +63,7 @@ def test_explain_documents_every_field(kube):
     assert "How long the owner had held it." in kube.kubectl("explain", "rr.status.lock").stdout
 
 
-def test_a_failure_has_its_exit_code_and_last_words(kube):
+def test_a_failure_has_its_exit_code_and_termination_report(kube):
     status = Run(kube, observed("job", "echo 'disk \"b\" is full' >/dev/termination-log; exit 3")).end()
     assert pick(status, "phase", "reason", "nextAction") == ("Failed", "BackoffLimitExceeded", "RebuildState")
     [tried] = status["attempts"]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.harness.manifests import YEARLY, daily, next_minute
-from tests.harness.operators import fetch
-from tests.harness.stand_in import StandInKubelet
-from tests.workload.runs import PATIENCE, Run, Slot, jobless, pick, shown
+from devtools.cluster.manifests import YEARLY, daily, next_minute
+from devtools.cluster.operators import fetch
+from devtools.cluster.stand_in import StandInKubelet
+from tests.support.runs import PATIENCE, Run, Slot, jobless, pick, shown
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("outages")]
 

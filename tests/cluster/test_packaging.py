@@ -8,11 +8,11 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.harness import chart, tools
-from tests.harness.manifests import YEARLY
-from tests.harness.places import ROOT
-from tests.harness.shell import run
-from tests.harness.stand_in import StandInKubelet
+from devtools.cluster import chart, tools
+from devtools.cluster.manifests import YEARLY
+from devtools.cluster.places import ROOT
+from devtools.cluster.shell import run
+from devtools.cluster.stand_in import StandInKubelet
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PIP = (sys.executable, "-m", "pip")

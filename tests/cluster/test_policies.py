@@ -5,12 +5,12 @@ import copy
 import pytest
 import yaml
 
-from tests.harness import manual
-from tests.harness.kube import ApiError
-from tests.harness.manifests import NOWHERE, YEARLY, policy
-from tests.harness.operators import LocalOperator
-from tests.harness.places import ROOT
-from tests.harness.waiting import wait_for
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import NOWHERE, YEARLY, policy
+from devtools.cluster.operators import LocalOperator
+from devtools.cluster.places import ROOT
+from devtools.cluster.waiting import wait_for
+from tests.support import manual
 
 GUARD = "runreceipt.dev/guard"
 

@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.harness import chart
-from tests.harness.kube import timestamp
-from tests.harness.manifests import cronjob, daily, next_minute
-from tests.harness.shell import run
-from tests.harness.stand_in import StandInKubelet
-from tests.harness.waiting import wait_for
-from tests.workload.runs import PATIENCE, Slot, jobless, pick, shown
+from devtools.cluster import chart
+from devtools.cluster.kube import timestamp
+from devtools.cluster.manifests import cronjob, daily, next_minute
+from devtools.cluster.shell import run
+from devtools.cluster.stand_in import StandInKubelet
+from devtools.cluster.waiting import wait_for
+from tests.support.runs import PATIENCE, Slot, jobless, pick, shown
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("history")]
 

@@ -1,10 +1,10 @@
 """Two installs that split a cluster's namespaces by selector."""
 
-from tests.harness.kube import ApiError
-from tests.harness.manifests import YEARLY, policy
-from tests.harness.operators import LocalOperator
-from tests.harness.stand_in import StandInKubelet
-from tests.workload.runs import Run
+from devtools.cluster.kube import ApiError
+from devtools.cluster.manifests import YEARLY, policy
+from devtools.cluster.operators import LocalOperator
+from devtools.cluster.stand_in import StandInKubelet
+from tests.support.runs import Run
 
 
 def test_each_install_serves_its_own_namespaces_with_its_own_cluster_locks(control_plane, cronjob, wait_for):

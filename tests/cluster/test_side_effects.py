@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from runreceipt.model.protocol import MAX_KEYS_PER_RUN
-from tests.harness.manifests import PYTHON
-from tests.workload.local_pod import ODD_TEXTS
-from tests.workload.runs import EXAMPLES, Cable, Run, example, guarded, ledger, pick, pod_spec, states
+from devtools.cluster.manifests import PYTHON
+from runreceipt.model.sidecar_protocol import MAX_KEYS_PER_RUN
+from tests.support.local_pod import ODD_TEXTS
+from tests.support.runs import EXAMPLES, Cable, Run, example, guarded, ledger, pick, pod_spec, states
 
 pytestmark = pytest.mark.pods
 

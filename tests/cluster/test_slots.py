@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.harness.manifests import EVERY_MINUTE, daily, next_minute
-from tests.workload.runs import Slot, jobless, observed, pick, shown
+from devtools.cluster.manifests import EVERY_MINUTE, daily, next_minute
+from tests.support.runs import Slot, jobless, observed, pick, shown
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
 

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 import yaml
 
+from devtools.cluster.places import ROOT
 from runreceipt.model.base import manifest
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.lease import RECORD, Lease
 from runreceipt.model.receipt import RunReceipt
-from tests.harness.places import ROOT
 
 SHAPES = {shape.resource.kind: shape for shape in (RunReceipt, SideEffect, Lease)}
 

@@ -3,11 +3,11 @@
 import uuid
 
 import pytest
-
 from tests.faults.stage import Process
-from tests.harness.manifests import BUSYBOX, EVERY_MINUTE
-from tests.harness.stand_in import StandInKubelet
-from tests.workload.runs import Cable, Run, Slot, guarded, jobless, observed, pick, shown, states
+
+from devtools.cluster.manifests import BUSYBOX, EVERY_MINUTE
+from devtools.cluster.stand_in import StandInKubelet
+from tests.support.runs import Cable, Run, Slot, guarded, jobless, observed, pick, shown, states
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.harness.manifests import PYTHON
-from tests.harness.places import ROOT
-from tests.workload.runs import EXAMPLES, Run, example, pick, pod_spec, states
+from devtools.cluster.manifests import PYTHON
+from devtools.cluster.places import ROOT
+from tests.support.runs import EXAMPLES, Run, example, pick, pod_spec, states
 
 WAYS = ("http", "shell", "python")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.manifests import PYTHON
-from tests.workload.runs import PATIENCE, Run, guarded, pick
+from devtools.cluster.manifests import PYTHON
+from tests.support.runs import PATIENCE, Run, guarded, pick
 
 pytestmark = pytest.mark.pods
 

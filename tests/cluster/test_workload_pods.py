@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from devtools.cluster.manifests import BUSYBOX
+from devtools.cluster.operators import Metrics, fetch
 from runreceipt.model import names
-from runreceipt.rules.inject import METRICS_PORT_NAME
-from tests.harness.manifests import BUSYBOX
-from tests.harness.operators import Metrics, fetch
-from tests.workload.runs import RESTRICTED, Cable, Run, guarded, pick, states
+from runreceipt.rules.guard.inject import METRICS_PORT_NAME
+from tests.support.runs import RESTRICTED, Cable, Run, guarded, pick, states
 
 pytestmark = pytest.mark.pods
 

@@ -1,1 +1,1 @@
-"""Support for the tests of the workload's side: the sidecar, the `receipt` command and the Python client."""
+"""Helpers that several test modules share."""

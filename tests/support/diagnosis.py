@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.harness.kube import ApiError, Kube
+from devtools.cluster.kube import ApiError, Kube
 
 
 def describe(kube: Kube, operator_log: str) -> str:

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import msgspec
 
-from runreceipt.model import protocol
-from tests.harness.waiting import wait_for
-from tests.workload.report_server import SERVER_NAME, ReportServer
+from devtools.cluster.waiting import wait_for
+from runreceipt.model import sidecar_protocol
+from tests.support.report_server import SERVER_NAME, ReportServer
 
 MAIN = [sys.executable, "-c", "from runreceipt_sidecar.main import main; main()"]
 ODD_TEXTS = [
@@ -101,7 +101,7 @@ class LocalPod:
     @property
     def message(self):
         content = (self.root / "message").read_bytes()
-        return msgspec.json.decode(content, type=protocol.Report) if content else None
+        return msgspec.json.decode(content, type=sidecar_protocol.Report) if content else None
 
     @property
     def handoff(self):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from tests.harness.kube import Kube
-from tests.harness.places import ROOT
-from tests.harness.shell import run
+from devtools.cluster.kube import Kube
+from devtools.cluster.places import ROOT
+from devtools.cluster.shell import run
 
 
 def blocks(page: str, language: str) -> list[str]:

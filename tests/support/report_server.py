@@ -9,22 +9,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import msgspec
 
-from runreceipt.model import names, protocol
+from devtools.cluster.pki import write_certificates
+from runreceipt.model import names, sidecar_protocol
 from runreceipt.model.effect import EffectState
-from runreceipt.model.protocol import Error
 from runreceipt.model.receipt import NextAction, WindowCost
-from tests.harness.pki import write_certificates
+from runreceipt.model.sidecar_protocol import Error
 
 SERVER_NAME = "ca-1.runreceipt.test"
 SHAPES = {
-    "/v1/report": protocol.ReportRequest,
-    "/v1/lock": protocol.LockRequest,
-    "/v1/unlock": protocol.ReportRequest,
-    "/v1/effects/begin": protocol.BeginRequest,
-    "/v1/effects/settle": protocol.Settlement,
-    "/v1/effects/resolve": protocol.ResolveRequest,
+    "/v1/report": sidecar_protocol.ReportRequest,
+    "/v1/lock": sidecar_protocol.LockRequest,
+    "/v1/unlock": sidecar_protocol.ReportRequest,
+    "/v1/effects/begin": sidecar_protocol.BeginRequest,
+    "/v1/effects/settle": sidecar_protocol.Settlement,
+    "/v1/effects/resolve": sidecar_protocol.ResolveRequest,
 }
-HANDOFF = protocol.Handoff(
+HANDOFF = sidecar_protocol.Handoff(
     run_id="feed-1",
     slot=datetime(2026, 12, 24, 18, tzinfo=UTC),
     queue="feed",
@@ -39,7 +39,7 @@ HANDOFF = protocol.Handoff(
     in_doubt_count=0,
     took_over=None,
 )
-VERDICT = protocol.Verdict(
+VERDICT = sidecar_protocol.Verdict(
     reason="DirtyLockSkip",
     summary="Found lock feed held.",
     window_cost=WindowCost.DELAY_ONLY,
@@ -85,28 +85,28 @@ class ReportServer(ThreadingHTTPServer):
     @property
     def report(self):
         reports = [request.report for request in self.sent("/v1/report")]
-        return max(reports, key=lambda report: report.sequence, default=protocol.Report())
+        return max(reports, key=lambda report: report.sequence, default=sidecar_protocol.Report())
 
     def states(self):
         return {key: effect.state for key, effect in self.effects.items()}
 
     def answer(self, path, request):
         if error := self.refuse.get(path) or self.refuse.get("*"):
-            return protocol.Refused(error=error, message=f"refused as {error}")
+            return sidecar_protocol.Refused(error=error, message=f"refused as {error}")
         self.requests.append((path, request))
         if self.revoked and path in ("/v1/lock", "/v1/effects/begin"):
-            return protocol.Refused(error=Error.REVOKED, message="this run is being stopped")
+            return sidecar_protocol.Refused(error=Error.REVOKED, message="this run is being stopped")
         return getattr(self, "_" + path.rpartition("/")[2])(request)
 
     def _report(self, request):
         doubts = tuple(key for key, state in self.states().items() if state == "InDoubt")
         handoff = msgspec.structs.replace(self.handoff, keys_in_doubt=doubts, in_doubt_count=len(doubts))
-        return protocol.ReportReply(handoff=handoff if request.want_handoff else None)
+        return sidecar_protocol.ReportReply(handoff=handoff if request.want_handoff else None)
 
     def _lock(self, request):
         if self.lock_held:
-            return protocol.Refused(error=Error.HELD, message=VERDICT.summary, verdict=VERDICT)
-        return protocol.Grant(fencing_token=41, must_reread=self.grant_must_reread)
+            return sidecar_protocol.Refused(error=Error.HELD, message=VERDICT.summary, verdict=VERDICT)
+        return sidecar_protocol.Grant(fencing_token=41, must_reread=self.grant_must_reread)
 
     def _unlock(self, request):
         return {}
@@ -116,29 +116,31 @@ class ReportServer(ThreadingHTTPServer):
         if effect is None or effect.state == "Aborted":
             effect = self.effects[request.key] = Effect("Attempted", request.claim_id)
         if effect.state == "InDoubt":
-            return protocol.InDoubt(error=Error.IN_DOUBT, message="the key is in doubt", claim_id=effect.claim_id)
+            return sidecar_protocol.InDoubt(
+                error=Error.IN_DOUBT, message="the key is in doubt", claim_id=effect.claim_id
+            )
         if effect.state == "Attempted" and effect.claim_id != request.claim_id:
-            return protocol.Refused(error=Error.HELD, message="the key is claimed")
+            return sidecar_protocol.Refused(error=Error.HELD, message="the key is claimed")
         return self._effect(request.key)
 
     def _settle(self, request):
         effect = self.effects.get(request.key)
         if effect is None or effect.claim_id != request.claim_id:
-            return protocol.Refused(error=Error.NOT_ALLOWED, message="no such claim")
+            return sidecar_protocol.Refused(error=Error.NOT_ALLOWED, message="no such claim")
         effect.state, effect.result = request.state, request.result
         return self._effect(request.key)
 
     def _resolve(self, request):
         effect = self.effects.get(request.key)
         if effect is None or effect.state != "InDoubt" or request.claim_id not in ("", effect.claim_id):
-            return protocol.Refused(error=Error.NOT_ALLOWED, message="the key is not in doubt")
+            return sidecar_protocol.Refused(error=Error.NOT_ALLOWED, message="the key is not in doubt")
         effect.state, effect.result = "Committed" if request.resolution == "Happened" else "Aborted", request.result
         return self._effect(request.key)
 
     def _effect(self, key):
         effect = self.effects[key]
         name = names.effect_name("feed", key)
-        return protocol.EffectReply(name=name, state=EffectState(effect.state), result=effect.result)
+        return sidecar_protocol.EffectReply(name=name, state=EffectState(effect.state), result=effect.result)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -152,18 +154,18 @@ class _Handler(BaseHTTPRequestHandler):
         with server.mutex:
             server.tokens.append(self.headers["Authorization"])
             try:
-                if size > protocol.MAX_BODY_BYTES:
+                if size > sidecar_protocol.MAX_BODY_BYTES:
                     raise ValueError(f"{size} bytes")
                 reply = server.answer(self.path, msgspec.json.decode(body, type=SHAPES[self.path]))
             except (ValueError, msgspec.MsgspecError) as error:
                 server.malformed.append((self.path, str(error)))
-                reply = protocol.Refused(error=Error.BAD_REQUEST, message=str(error))
+                reply = sidecar_protocol.Refused(error=Error.BAD_REQUEST, message=str(error))
             if server.lose_replies.get(self.path):
                 server.lose_replies[self.path] -= 1
                 self.close_connection = True
                 return
         content = msgspec.json.encode(reply)
-        self.send_response(protocol.STATUS[reply.error] if isinstance(reply, protocol.Refused) else 200)
+        self.send_response(sidecar_protocol.STATUS[reply.error] if isinstance(reply, sidecar_protocol.Refused) else 200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()

@@ -6,11 +6,11 @@ import textwrap
 
 import yaml
 
+from devtools.cluster import manifests
+from devtools.cluster.places import ROOT
+from devtools.cluster.shell import run
+from devtools.cluster.waiting import wait_for
 from runreceipt.model import names
-from tests.harness import manifests
-from tests.harness.places import ROOT
-from tests.harness.shell import run
-from tests.harness.waiting import wait_for
 
 EXAMPLES = ROOT / "examples/workloads"
 PATIENCE = 300

@@ -4,14 +4,15 @@ import io
 
 from msgspec.structs import replace
 
-from runreceipt.cli import accounts, arguments
+from devtools.simulation.timeline import Timeline
+from devtools.simulation.world import NAMESPACE
+from runreceipt.cli import arguments
+from runreceipt.cli.output.terminal import Terminal
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Terminal
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Stage
-from runreceipt.model.workload import CronJob
-from tests.unit.simulation.timeline import Timeline
-from tests.unit.simulation.world import NAMESPACE
+from runreceipt.views import by_cronjob
 
 FOREVER = 10**8
 HOSTILE = "=<img src=x onerror=alert(1)>\"'&\x1b[2J\x9b\u202e\r\n$(false) é"
@@ -34,7 +35,7 @@ def session_at(now, *words, terminal=False):
 
 def accounts_of(story):
     unsettled = [effect for effect in story.world.all(SideEffect) if effect.unsettled]
-    return accounts.gather(story.receipts(), story.world.all(CronJob), unsettled)
+    return by_cronjob.gather(story.receipts(), story.world.all(CronJob), unsettled)
 
 
 def evening():

@@ -8,8 +8,8 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from tests.harness.cluster import NODE_IP
-from tests.harness.waiting import wait_for
+from devtools.cluster.node import NODE_IP
+from devtools.cluster.waiting import wait_for
 
 
 class World(ThreadingHTTPServer):

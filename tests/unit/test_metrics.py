@@ -6,13 +6,13 @@ import subprocess
 import pytest
 from msgspec.structs import replace
 
+from devtools.simulation.world import Replica
 from runreceipt.metrics import Metrics
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.config import Config
-from runreceipt.model.workload import CronJob
 from runreceipt.rules import gauges
-from tests.monitoring import promtool
-from tests.monitoring.story import FOREVER, Story, scrape
-from tests.unit.simulation.world import Replica
+from tests.support.monitoring import promtool
+from tests.support.monitoring.story import FOREVER, Story, scrape
 
 ODD = 'a "quoted" \\ {brace}\n# line ✓'
 
@@ -30,7 +30,7 @@ def story():
 def readings(monkeypatch):
     """The CronJobs whose gauges were worked out, which is when their receipts are unpacked."""
     names, read = [], gauges.read
-    monkeypatch.setattr(gauges, "read", lambda case, *rest: names.append(case.name) or read(case, *rest))
+    monkeypatch.setattr(gauges, "read", lambda snapshot, *rest: names.append(snapshot.name) or read(snapshot, *rest))
     return names
 
 
@@ -57,7 +57,9 @@ def test_a_replica_that_has_not_read_the_cluster_says_nothing_about_cronjobs(sto
 
 def test_one_cronjob_that_cannot_be_read_does_not_silence_the_others(story, monkeypatch, caplog):
     read = gauges.read
-    monkeypatch.setattr(gauges, "read", lambda case, *rest: 1 / 0 if case.name == "daily" else read(case, *rest))
+    monkeypatch.setattr(
+        gauges, "read", lambda snapshot, *rest: 1 / 0 if snapshot.name == "daily" else read(snapshot, *rest)
+    )
     assert story.until("18:10:10").gauges("hung")["lock_stale hung Setting"] == 1
     assert [record.cronjob for record in caplog.records] == ["daily"]
 

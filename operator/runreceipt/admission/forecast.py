@@ -3,14 +3,16 @@
 import logging
 from datetime import UTC, datetime
 
+from runreceipt.formats import cron
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import ApiError, Client
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.settings import LockMode, OnLocked, Settings
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import cron, gating, intent
-from runreceipt.rules.policy import NEED_THE_GUARD
+from runreceipt.rules.guard import eligibility
+from runreceipt.rules.runs import receipt_spec
+from runreceipt.rules.settings.policies import NEED_THE_GUARD
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ async def _succeeded_key(job: Job, cronjob: CronJob, settings: Settings, client:
     if settings.duplicate_key is None:
         return None
     zone = cron.parse(cronjob.spec.schedule, cronjob.spec.time_zone or cache.config.controller_time_zone).zone
-    key = intent.duplicate_key(settings, datetime.now(UTC), zone, manual_job=job)
+    key = receipt_spec.duplicate_key(settings, datetime.now(UTC), zone, manual_job=job)
     # A Job that overrides the key runs under its own UID.
     if key == job.uid:
         return None
@@ -48,7 +50,7 @@ async def _succeeded_key(job: Job, cronjob: CronJob, settings: Settings, client:
 
 
 def _held(cronjob: CronJob, settings: Settings, cache: Cache) -> list[str]:
-    if not gating.locked(cronjob, settings):
+    if not eligibility.locked(cronjob, settings):
         return []
     if settings.lock:
         lease_id = names.named_lease(cronjob.namespace, settings.lock, cache.config.namespace)

@@ -11,18 +11,19 @@ import kopf
 import msgspec
 
 from runreceipt.admission import forecast
-from runreceipt.admission.certificates import Certificates
-from runreceipt.admission.named import Named
-from runreceipt.admission.objects import LimitRange, Service
+from runreceipt.certificates.rotation import Certificates
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import ApiError, Client
 from runreceipt.kube.store import Store
 from runreceipt.kube.watch import Watch
+from runreceipt.kube.watch_one import WatchOne
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import LimitRange, Service
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import gating, inject, settings
+from runreceipt.rules.guard import eligibility, inject
+from runreceipt.rules.settings import effective
 
 Json = dict[str, Any]
 
@@ -32,7 +33,7 @@ SERVICE_PORT = "https"
 class Guard:
     def __init__(self, config: Config, client: Client, cache: Cache, certs: Certificates) -> None:
         self._config, self._client, self._cache, self._certs = config, client, cache, certs
-        self._service = Named(client, Service, config.namespace, config.name)
+        self._service = WatchOne(client, Service, config.namespace, config.name)
         self._limit_ranges = Store[LimitRange](namespace=lambda found: (found.namespace,))
         self.watches: list[Watch[Any]] = []
         if config.guard:
@@ -50,25 +51,25 @@ class Guard:
         job = msgspec.convert(body, Job)
         owner = job.metadata.controller("CronJob")
         if owner is None:
-            return gating.unmarked(body)
+            return eligibility.unmarked(body)
         cronjob = self._cache.cronjobs.get(job.namespace, owner.name)
         manual = names.SCHEDULED_AT not in job.metadata.annotations
         if manual or cronjob is None or cronjob.uid != owner.uid or not self._errs_on_the_safe_side(job, cronjob):
             cronjob = await self._client.get(CronJob, job.namespace, owner.name)
         if cronjob is not None and cronjob.uid != owner.uid:
             cronjob = None
-        if not (self._config.guard and gating.holds(job, cronjob)):
-            return gating.released(body, job, cronjob)
+        if not (self._config.guard and eligibility.holds(job, cronjob)):
+            return eligibility.released(body, job, cronjob)
         if cronjob is None:
             # Its CronJob has just been deleted. It waits for the garbage collector, and does not run unprotected.
-            return inject.guard(gating.unmarked(body), None, locked=True)
+            return inject.guard(eligibility.unmarked(body), None, locked=True)
         chosen = self._settings(job, cronjob)
         if manual:
             warnings += await forecast.skips(job, cronjob, chosen, client=self._client, cache=self._cache)
         return inject.guard(
-            gating.unmarked(body),
+            eligibility.unmarked(body),
             self._sidecar() if chosen.sidecar and self._config.sidecar_image else None,
-            locked=gating.locked(cronjob, chosen),
+            locked=eligibility.locked(cronjob, chosen),
             limit_ranges=[
                 item
                 for found in self._limit_ranges.find("namespace", job.namespace)
@@ -79,10 +80,10 @@ class Guard:
     def _errs_on_the_safe_side(self, job: Job, cached: CronJob) -> bool:
         """Whether the Job would be safe even if this copy were out of date."""
         chosen = self._settings(job, cached)
-        return chosen.sidecar and gating.locked(cached, chosen) and not cached.spec.job_template.spec.suspend
+        return chosen.sidecar and eligibility.locked(cached, chosen) and not cached.spec.job_template.spec.suspend
 
     def _settings(self, job: Job, cronjob: CronJob) -> Settings:
-        return settings.resolve(
+        return effective.resolve(
             cronjob.metadata.annotations,
             {**cronjob.spec.job_template.metadata.annotations, **job.metadata.annotations},
             self._cache.governing(cronjob.namespace, cronjob.metadata.labels),

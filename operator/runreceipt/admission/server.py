@@ -13,17 +13,17 @@ import kopf
 import msgspec
 from aiohttp import web
 
-from runreceipt.admission.certificates import Certificates
 from runreceipt.admission.guard import Guard
 from runreceipt.admission.validation import Validator
+from runreceipt.certificates.rotation import Certificates
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
 from runreceipt.kube.watch import Watch
 from runreceipt.model.action import RunAction
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.config import Config
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import review
+from runreceipt.rules.settings import validation
 
 # A review holds an object and its old version, and the API server takes objects of up to 3 MiB.
 LARGEST_REVIEW = 7 * 1024 * 1024
@@ -118,10 +118,10 @@ def install(
         "action": (kopf.on.mutate, stamp, [RunAction]),
         "settings": (
             kopf.on.validate,
-            Validator(client, cache, review.of_settings).handle,
+            Validator(client, cache, validation.of_settings).handle,
             [CronJob, RunPolicy, ClusterRunPolicy],
         ),
-        "policies": (kopf.on.validate, Validator(client, cache, review.of_requirements).handle, [CronJob]),
+        "policies": (kopf.on.validate, Validator(client, cache, validation.of_requirements).handle, [CronJob]),
     }
     for name, (on, handler, kinds) in handlers.items():
         for kind in kinds:

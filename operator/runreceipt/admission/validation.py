@@ -13,10 +13,11 @@ import msgspec
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
-from runreceipt.model.workload import CronJob, Namespace
-from runreceipt.rules import review
-from runreceipt.rules.review import Context, Review
+from runreceipt.rules.settings import validation
+from runreceipt.rules.settings.validation import Context, Review
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,9 @@ class Validator:
 
     async def _review(self, body: dict[str, Any], old_body: dict[str, Any] | None) -> Review:
         if kind := POLICY_KINDS.get(body["kind"]):
-            return review.of_policy(msgspec.convert(body, kind), msgspec.convert(old_body, kind) if old_body else None)
+            return validation.of_policy(
+                msgspec.convert(body, kind), msgspec.convert(old_body, kind) if old_body else None
+            )
         new, old = msgspec.convert(body, CronJob), msgspec.convert(old_body, CronJob) if old_body else None
         if namespace := self._cache.namespaces.get("", new.namespace):
             own = self._cache.policies.find("namespace", new.namespace)

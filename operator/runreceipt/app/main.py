@@ -17,11 +17,12 @@ from zoneinfo import ZoneInfo
 from kubernetes.aio.config import ConfigException
 from pythonjsonlogger.json import JsonFormatter
 
-from runreceipt.controllers import drain, operator
+from runreceipt.app import wiring
+from runreceipt.controllers import drain
+from runreceipt.formats import durations
 from runreceipt.kube.client import ApiError, Client
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Retention
-from runreceipt.rules import durations
 
 T = TypeVar("T")
 
@@ -121,7 +122,7 @@ def _log_as_json(level: str) -> None:
 async def _serve(args: argparse.Namespace, config: Config, in_cluster: bool) -> None:
     client = await Client.connect(in_cluster=in_cluster, kubeconfig=args.kubeconfig, context=args.context)
     try:
-        await operator.serve(client, config)
+        await wiring.serve(client, config)
     finally:
         await client.close()
 

@@ -11,20 +11,21 @@ import kopf
 from aiohttp import web
 
 from runreceipt.admission import server as admission
-from runreceipt.admission.certificates import Certificates
-from runreceipt.controllers import expiry, policies, probes
+from runreceipt.app import probes
+from runreceipt.certificates.rotation import Certificates
+from runreceipt.controllers import effect_expiry, policies
 from runreceipt.controllers.actions import Actions
+from runreceipt.controllers.audit_log import AuditLog
 from runreceipt.controllers.cronjobs import CronJobs
-from runreceipt.controllers.leader import Elector
-from runreceipt.controllers.record import Recorder
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
 from runreceipt.kube.driver import Driver
-from runreceipt.kube.feed import Feed
+from runreceipt.kube.informers import Informers
+from runreceipt.kube.leader import Elector
 from runreceipt.metrics import Metrics
 from runreceipt.model import names
 from runreceipt.model.config import Config
-from runreceipt.reports.server import Reports
+from runreceipt.sidecar_api.server import Reports
 
 log = logging.getLogger(__name__)
 
@@ -61,16 +62,16 @@ def kopf_setup(client: Client) -> tuple[kopf.OperatorRegistry, kopf.OperatorSett
 
 async def serve(client: Client, config: Config) -> None:
     cache = Cache(config)
-    feed, driver, certs = Feed(client, cache), Driver(client, cache), Certificates(client, config)
-    elector = Elector(client, cache, feed.synced)
+    informers, driver, certs = Informers(client, cache), Driver(client, cache), Certificates(client, config)
+    elector = Elector(client, cache, informers.synced)
     metrics = Metrics(
         cache,
         leading=elector.leading,
-        synced=feed.synced.is_set,
+        synced=informers.synced.is_set,
         certificate_expiry=lambda: certs.expires_at if certs.ready.is_set() else None,
     )
-    recorder = Recorder(client, cache, metrics)
-    driver.on_written.append(recorder.written)
+    audit_log = AuditLog(client, cache, metrics)
+    driver.on_written.append(audit_log.written)
     cronjobs = CronJobs(driver, metrics, elector.leading)
     cronjobs.listen()
     actions = Actions(driver, metrics, elector.leading, lambda: certs.actions_since)
@@ -81,13 +82,13 @@ async def serve(client: Client, config: Config) -> None:
     server = admission.install(
         registry, settings, config=config, client=client, cache=cache, certs=certs, routes=routes
     )
-    watches = [*feed.watches.values(), elector.watch, *certs.watches, *server.watches]
+    watches = [*informers.watches.values(), elector.watch, *certs.watches, *server.watches]
     plain = web.AppRunner(probes.application(metrics, lambda: watches, server.listening.is_set), access_log=None)
     await plain.setup()
     await web.TCPSite(plain, config.bind, config.metrics_port).start()
 
     async def framework() -> None:
-        await feed.synced.wait()
+        await informers.synced.wait()
         await certs.ready.wait()
         cache.serving_since = cache.clock()
         gc.freeze()  # the collector need never walk the imports or the first listing again
@@ -99,14 +100,14 @@ async def serve(client: Client, config: Config) -> None:
         await kopf.operator(registry=registry, settings=settings, identity=identity, standalone=True, clusterwide=True)
 
     work = [
-        feed.run(),
+        informers.run(),
         certs.run(),
         elector.watch.run(),
         elector.run(),
-        recorder.run(),
+        audit_log.run(),
         cronjobs.queue.run(),
         actions.queue.run(),
-        expiry.run(client, cache, elector.leading),
+        effect_expiry.run(client, cache, elector.leading),
         policies.run(config=config, client=client, cache=cache, certs=certs, leading=elector.leading),
     ]
     tasks = [asyncio.create_task(coroutine) for coroutine in work]

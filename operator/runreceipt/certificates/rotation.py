@@ -17,13 +17,13 @@ import msgspec
 from cryptography import x509
 from msgspec.structs import replace
 
-from runreceipt.admission import keyring, tls
-from runreceipt.admission.keyring import Generation, Ring, Stage
-from runreceipt.admission.named import Named
-from runreceipt.admission.objects import MutatingWebhooks, Secret, ValidatingWebhooks, Webhooks
+from runreceipt.certificates import keyring, tls
+from runreceipt.certificates.keyring import Generation, Ring, Stage
 from runreceipt.kube.client import ApiError, Client, Conflict
+from runreceipt.kube.watch_one import WatchOne
 from runreceipt.model import names
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.cluster import MutatingWebhooks, Secret, ValidatingWebhooks, Webhooks
 from runreceipt.model.config import Config
 
 log = logging.getLogger(__name__)
@@ -58,13 +58,17 @@ class Certificates:
             "settings": ValidatingWebhooks,
             "policies": ValidatingWebhooks,
         }
-        self.configurations = {role: Named(client, kind, "", f"{config.name}-{role}") for role, kind in kinds.items()}
+        self.configurations = {
+            role: WatchOne(client, kind, "", f"{config.name}-{role}") for role, kind in kinds.items()
+        }
         self._client, self._config = client, config
-        self._secret = Named(client, Secret, config.namespace, f"{config.name}-tls")
+        self._secret = WatchOne(client, Secret, config.namespace, f"{config.name}-tls")
         self._external = (
-            Named(client, Secret, config.namespace, config.webhook_cert_secret) if config.webhook_cert_secret else None
+            WatchOne(client, Secret, config.namespace, config.webhook_cert_secret)
+            if config.webhook_cert_secret
+            else None
         )
-        followed: list[Named[Any]] = [*self.configurations.values(), self._secret]
+        followed: list[WatchOne[Any]] = [*self.configurations.values(), self._secret]
         followed += [self._external] if self._external else []
         self._changed = asyncio.Event()
         for one in followed:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, NoReturn
 
-from runreceipt.rules import durations
+from runreceipt.formats import durations
 
 # kubectl's own flags, which are handed on to it.
 CONNECTION = (

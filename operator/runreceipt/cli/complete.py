@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import msgspec
 
 from runreceipt.cli import arguments
-from runreceipt.cli.text import shell_word
-from runreceipt.kube.kubectl import Kubectl, KubectlError
+from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
+from runreceipt.cli.output.terminal import shell_word
 from runreceipt.model import names
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Namespace
 
 # cobra's directives.
 FILES, NO_FILES = 0, 4

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from runreceipt.cli import arguments
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output.terminal import Span, Terminal
 from runreceipt.cli.session import Refusal, Session
-from runreceipt.cli.text import Span, Terminal
-from runreceipt.kube.kubectl import KubectlError
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     session = Session(options)
     try:
-        code: int = importlib.import_module(f"runreceipt.cli.{command.module}").run(session)
+        code: int = importlib.import_module(f"runreceipt.cli.commands.{command.module}").run(session)
         return code
     except arguments.UsageError as error:
         return _complain(error, MISUSED)

@@ -11,9 +11,10 @@ import msgspec
 import yaml
 
 from runreceipt.model.base import Meta, Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Job, Namespace
 
 SUFFIXES = (".yaml", ".yml", ".json")
 DEEPEST = 200

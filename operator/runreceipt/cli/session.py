@@ -11,8 +11,8 @@ from typing import ParamSpec, TypeVar
 import msgspec
 
 from runreceipt.cli.arguments import CONNECTION, SECRET
-from runreceipt.cli.text import Span, Terminal, shell_word
-from runreceipt.kube.kubectl import Kubectl, KubectlError
+from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
+from runreceipt.cli.output.terminal import Span, Terminal, shell_word
 from runreceipt.model.base import Object, Resource
 
 P = ParamSpec("P")

@@ -1,1 +1,1 @@
-"""The operator process: it gathers facts, asks the rules and applies their writes."""
+"""The loops that gather facts, ask the rules and apply their writes."""

@@ -9,14 +9,14 @@ from typing import Any
 import kopf
 import msgspec
 
-from runreceipt.controllers.work import Retry, WorkQueue
 from runreceipt.kube.client import ApiError, Conflict
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key, Store
+from runreceipt.kube.workqueue import Retry, WorkQueue
 from runreceipt.metrics import Metrics
 from runreceipt.model.action import RunAction
 from runreceipt.rules import actions
-from runreceipt.rules.facts import Fresh, Step, Write
+from runreceipt.rules.facts import Step, Uncached, Write
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Actions:
             return None
         began, result = time.perf_counter(), "error"
         try:
-            delay: float | None = await self._driver.answer(lambda fresh: self._decide(key, fresh))
+            delay: float | None = await self._driver.answer(lambda uncached: self._decide(key, uncached))
             result = "ok"
             return delay
         except ApiError as error:
@@ -67,16 +67,18 @@ class Actions:
             )
             action = self._store.get(*key)
             if action and action.status is None and error.status in (400, 403, 422) and not isinstance(error, Conflict):
-                await self._driver.write(actions.refused(action, error.message, self._cache.clock()), Fresh())
+                await self._driver.write(actions.refused(action, error.message, self._cache.clock()), Uncached())
             raise Retry from error
         finally:
             self._metrics.reconciled("RunAction", result, time.perf_counter() - began)
 
-    def _decide(self, key: Key, fresh: Fresh) -> Step:
+    def _decide(self, key: Key, uncached: Uncached) -> Step:
         action, now = self._store.get(*key), self._cache.clock()
         if action is None:
             return Step([])
         if action.status is None:
-            return Step(actions.carry_out(self._cache, fresh, action, self._stamped_since(), now), LOOK_AGAIN_SECONDS)
+            return Step(
+                actions.carry_out(self._cache, uncached, action, self._stamped_since(), now), LOOK_AGAIN_SECONDS
+            )
         left = (action.status.finished_at + self._cache.config.retention.trouble_for - now).total_seconds()
         return Step([Write("delete", action)] if left <= 0 else [], left)

@@ -8,10 +8,10 @@ from runreceipt.kube.client import ApiError, Client, Conflict
 from runreceipt.metrics import Metrics
 from runreceipt.model.action import RunAction
 from runreceipt.model.base import Object, manifest
+from runreceipt.model.builtin.events import Event
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import Event
-from runreceipt.rules import notices
+from runreceipt.rules.receipts import events
 
 log = logging.getLogger(__name__)
 audit = logging.getLogger("runreceipt.audit")
@@ -19,7 +19,7 @@ audit = logging.getLogger("runreceipt.audit")
 PENDING_EVENTS = 1000
 
 
-class Recorder:
+class AuditLog:
     def __init__(self, client: Client, cache: Cache, metrics: Metrics) -> None:
         self._client, self._cache, self._metrics = client, cache, metrics
         self._events: asyncio.Queue[Event] = asyncio.Queue(PENDING_EVENTS)
@@ -38,7 +38,7 @@ class Recorder:
             receipt["status"].pop("history", None)
             audit.info("receipt", extra={"namespace": after.namespace, "receipt": receipt})
             self._metrics.run_ended(after)
-        for event in notices.warnings(before, after, self._cache.clock()):
+        for event in events.warnings(before, after, self._cache.clock()):
             if not self._events.full():
                 self._events.put_nowait(event)
 

@@ -5,27 +5,30 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from runreceipt.controllers.work import Retry, WorkQueue
 from runreceipt.kube.cache import job_uid_of, keeper_key, owner_key
 from runreceipt.kube.client import ApiError, Conflict
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key
+from runreceipt.kube.workqueue import Retry, WorkQueue
 from runreceipt.metrics import Metrics
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import EffectKind, SideEffect
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Event, Job, Namespace, Pod
-from runreceipt.rules.case import Case
-from runreceipt.rules.facts import Fresh, Get, Unread
-from runreceipt.rules.plan import plan
+from runreceipt.rules.facts import Get, ReadNeeded, Uncached
+from runreceipt.rules.reconcile.plan import plan
+from runreceipt.rules.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 WORKERS = 24
 # One turn's share. A CronJob with more to do goes to the back of the queue.
 WRITES_PER_TURN = 25
-CONFLICTS_PER_MATTER = 4
+CONFLICTS_PER_TASK = 4
 
 
 class CronJobs:
@@ -88,7 +91,7 @@ class CronJobs:
         quiet = (
             old
             and new
-            and not (old.holding or new.holding)
+            and not (old.holds_lock or new.holds_lock)
             and (old.status.hold, old.status.reason) == (status.hold, status.reason)
         )
         for lease in {status.hold.lease if status.hold and not quiet else "", status.dry_run_lease} - {""}:
@@ -138,33 +141,33 @@ class CronJobs:
             self._metrics.reconciled("CronJob", result, time.perf_counter() - began)
 
     async def _reconcile(self, key: Key) -> float | None:
-        fresh, failed, conflicts = Fresh(), set[str](), Counter[str]()
+        uncached, failed, conflicts = Uncached(), set[str](), Counter[str]()
         written = 0
         while self._leading():
             if written >= WRITES_PER_TURN:
                 return 0.05
-            case = Case(self._cache, fresh, *key, self._cache.clock())
-            matter = "reading"
+            snapshot = Snapshot(self._cache, uncached, *key, self._cache.clock())
+            task = "reading"
             try:
                 try:
-                    matter, writes, wake_at = plan(case, self._set_aside | failed)
-                except Unread as unread:
-                    fresh[unread.read] = await self._driver.read(unread.read)
+                    task, writes, wake_at = plan(snapshot, self._set_aside | failed)
+                except ReadNeeded as needed:
+                    uncached[needed.read] = await self._driver.read(needed.read)
                     continue
                 if not writes:
                     if failed:
                         raise Retry
-                    return None if wake_at is None else max(0.0, (wake_at - case.now).total_seconds()) + 0.01
+                    return None if wake_at is None else max(0.0, (wake_at - snapshot.now).total_seconds()) + 0.01
                 written += 1
-                await self._driver.write(writes, fresh)
+                await self._driver.write(writes, uncached)
             except Conflict:
-                conflicts[matter] += 1
-                if conflicts[matter] >= CONFLICTS_PER_MATTER:
-                    failed.add(matter)
+                conflicts[task] += 1
+                if conflicts[task] >= CONFLICTS_PER_TASK:
+                    failed.add(task)
             except ApiError as error:
-                extra = {"namespace": key[0], "cronjob": key[1], "matter": matter, "error": str(error)}
+                extra = {"namespace": key[0], "cronjob": key[1], "task": task, "error": str(error)}
                 log.warning("a request failed; it will be tried again", extra=extra)
-                if matter == "reading" or not 400 <= error.status < 429:
+                if task == "reading" or not 400 <= error.status < 429:
                     raise Retry from error
-                failed.add(matter)
+                failed.add(task)
         return None

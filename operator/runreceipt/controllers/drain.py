@@ -9,17 +9,17 @@ import contextlib
 import msgspec
 from msgspec.structs import replace
 
-from runreceipt.controllers import leader
+from runreceipt.controllers.audit_log import AuditLog
 from runreceipt.controllers.cronjobs import CronJobs
-from runreceipt.controllers.record import Recorder
+from runreceipt.kube import leader
 from runreceipt.kube.cache import Cache, owner_key
 from runreceipt.kube.client import Client, Conflict
 from runreceipt.kube.driver import Driver
-from runreceipt.kube.feed import Feed
+from runreceipt.kube.informers import Informers
 from runreceipt.metrics import Metrics
+from runreceipt.model.builtin.batch import Job
 from runreceipt.model.config import Config
 from runreceipt.model.lease import Lease
-from runreceipt.model.workload import Job
 
 WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 # API servers go on using a deleted webhook for a moment.
@@ -47,7 +47,7 @@ async def _settle(cache: Cache, cronjobs: CronJobs, seen: dict[str, Job]) -> Non
         held = [
             job
             for job in cache.jobs.unsettled()
-            if job.held and not job.metadata.deletion_timestamp and cache.active(job.namespace)
+            if job.at_gate and not job.metadata.deletion_timestamp and cache.active(job.namespace)
         ]
         for job in held:
             seen[job.uid] = job
@@ -61,17 +61,17 @@ async def drain(client: Client, config: Config) -> list[str]:
     with contextlib.suppress(Conflict):
         await client.request("DELETE", f"{WEBHOOKS}/{config.name}-guard")
         lines.append(f"Removed the webhook {config.name}-guard: new Jobs are not held.")
-    feed, driver, metrics = Feed(client, cache), Driver(client, cache), Metrics(cache)
-    driver.on_written.append(Recorder(client, cache, metrics).written)
+    informers, driver, metrics = Informers(client, cache), Driver(client, cache), Metrics(cache)
+    driver.on_written.append(AuditLog(client, cache, metrics).written)
     cronjobs = CronJobs(driver, metrics, lambda: True, set_aside=("leases", "folding", "pruning"))
-    tasks = [asyncio.create_task(feed.run()), asyncio.create_task(cronjobs.queue.run())]
+    tasks = [asyncio.create_task(informers.run()), asyncio.create_task(cronjobs.queue.run())]
     seen: dict[str, Job] = {}
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            await feed.synced.wait()
+            await informers.synced.wait()
             await _settle(cache, cronjobs, seen)
     except TimeoutError:
-        left = ", ".join(f"{job.namespace}/{job.name}" for job in cache.jobs.unsettled() if job.held)
+        left = ", ".join(f"{job.namespace}/{job.name}" for job in cache.jobs.unsettled() if job.at_gate)
         raise DrainError(f"These Jobs are still held: {left}" if left else "The cluster could not be listed.") from None
     finally:
         for task in tasks:
@@ -79,7 +79,7 @@ async def drain(client: Client, config: Config) -> list[str]:
         await asyncio.gather(*tasks, return_exceptions=True)
     for uid, job in seen.items():
         after = cache.job(uid)
-        resumed = after is not None and not after.held
+        resumed = after is not None and not after.at_gate
         lines.append(f"{'Resumed' if resumed else 'Skipped and deleted'} Job {job.namespace}/{job.name}.")
     return [*lines, "No Job is held."]
 

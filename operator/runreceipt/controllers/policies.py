@@ -8,13 +8,14 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from runreceipt.admission.certificates import Certificates
+from runreceipt.certificates.rotation import Certificates
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import ApiError, Client, Conflict
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.config import Config
 from runreceipt.model.policy import ClusterRunPolicy, Policy
-from runreceipt.model.workload import CronJob, Namespace
-from runreceipt.rules import compliance, policy_hooks
+from runreceipt.rules.settings import policy_status, policy_webhooks
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ class Tally:
         if cronjob is None or not self._config.serves(labels):
             return
         if governing := self._cache.governing(key[0], cronjob.metadata.labels):
-            found = compliance.examine(cronjob, labels, governing)
+            found = policy_status.examine(cronjob, labels, governing)
             self._counted_under[key] = tuple(found)
             for uid, message in found.items():
                 self.findings[uid][key] = message
@@ -147,7 +148,7 @@ async def _report(policy: Policy, tally: Tally, config: Config, client: Client, 
         part = f"{config.namespace}/{config.name}" if config.namespace_selector else None
     elif not config.serves(cache.namespace_labels(policy.namespace)):
         return
-    if status := compliance.status(policy, tally.findings.get(policy.uid, {}), part, datetime.now(UTC)):
+    if status := policy_status.status(policy, tally.findings.get(policy.uid, {}), part, datetime.now(UTC)):
         await client.update(replace(policy, status=status), "status")
 
 
@@ -160,6 +161,6 @@ async def _fill_webhooks(client: Client, cache: Cache, certs: Certificates) -> N
         for hook in (chart.webhooks if chart else ())
         if any("cronjobs" in rule["resources"] for rule in hook.get("rules", ()))
     ]
-    wanted = policy_hooks.webhooks([*cache.policies, *cache.cluster_policies], models[0]) if models else []
+    wanted = policy_webhooks.webhooks([*cache.policies, *cache.cluster_policies], models[0]) if models else []
     if wanted != list(ours.webhooks):
         await client.patch(ours, {"webhooks": wanted})

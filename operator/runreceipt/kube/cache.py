@@ -6,14 +6,17 @@ from typing import Any
 
 from runreceipt.kube.store import Key, Store
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Event, Job, Namespace, Pod
-from runreceipt.rules import policy
 from runreceipt.rules.facts import Gone
+from runreceipt.rules.settings import policies
 
 
 def owner_key(job: Job) -> Key:
@@ -181,8 +184,8 @@ class Cache:
         return found.metadata.labels if found else {}
 
     def governing(self, namespace: str, labels: Mapping[str, str]) -> tuple[Policy, ...]:
-        policies: list[Policy] = [*self.policies.find("namespace", namespace), *self.cluster_policies]
-        return policy.governing(namespace, self.namespace_labels(namespace), labels, policies) if policies else ()
+        found: list[Policy] = [*self.policies.find("namespace", namespace), *self.cluster_policies]
+        return policies.governing(namespace, self.namespace_labels(namespace), labels, found) if found else ()
 
     def jobs_of(self, namespace: str, cronjob: str) -> list[Job]:
         gone = [self._gone_jobs[uid] for uid in self._gone_jobs_of.get((namespace, cronjob), ())]

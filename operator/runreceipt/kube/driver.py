@@ -6,8 +6,9 @@ from typing import Any
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client, Conflict
 from runreceipt.model.base import Object
-from runreceipt.model.workload import Job, Pod
-from runreceipt.rules.facts import Find, Fresh, Get, Step, Unread, Write
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.rules.facts import Find, Get, ReadNeeded, Step, Uncached, Write
 
 MAX_ROUNDS = 20
 
@@ -34,24 +35,24 @@ class Driver:
             store.remove(cached)
         return current
 
-    async def write(self, writes: list[Write], fresh: Fresh) -> None:
-        """Afterwards `fresh` holds just the object last written, or the one that was in the way."""
-        fresh.clear()
+    async def write(self, writes: list[Write], uncached: Uncached) -> None:
+        """Afterwards `uncached` holds just the object last written, or the one that was in the way."""
+        uncached.clear()
         for write in writes:
             obj = write.obj
             read, store = Get(type(obj), obj.namespace, obj.name), self.cache.stores.get(type(obj))
             before = store.get(*obj.key) if store is not None and write.verb != "create" else None
-            fresh.clear()
+            uncached.clear()
             try:
                 after = await self._send(write)
             except Conflict:
-                fresh[read] = await self.read(read)
+                uncached[read] = await self.read(read)
                 raise
             if after is None:
                 if store is not None:
                     store.remove(obj)
                 continue
-            fresh[read] = after
+            uncached[read] = after
             if store is not None:
                 store.put(after)
             for callback in self.on_written:
@@ -70,17 +71,17 @@ class Driver:
         await self.client.delete(write.obj)
         return None
 
-    async def answer(self, decide: Callable[[Fresh], Step]) -> Any:
+    async def answer(self, decide: Callable[[Uncached], Step]) -> Any:
         """Ask, read and write until the decision has an answer."""
-        fresh = Fresh()
+        uncached = Uncached()
         for _ in range(MAX_ROUNDS):
             try:
-                step = decide(fresh)
+                step = decide(uncached)
                 if not step.writes:
                     return step.answer
-                await self.write(step.writes, fresh)
-            except Unread as unread:
-                fresh[unread.read] = await self.read(unread.read)
+                await self.write(step.writes, uncached)
+            except ReadNeeded as needed:
+                uncached[needed.read] = await self.read(needed.read)
             except Conflict:
                 continue
         raise Conflict(409, "the objects kept changing")

@@ -8,10 +8,13 @@ from runreceipt.kube.client import Client
 from runreceipt.kube.watch import Watch
 from runreceipt.model import names
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import Event, Job, Namespace, Pod
 
 LABELS: dict[type[Object], str] = {
     Pod: names.CONTROLLER_UID,
@@ -21,7 +24,7 @@ LABELS: dict[type[Object], str] = {
 FIELDS: dict[type[Object], str] = {Event: "reason=FailedCreate"}
 
 
-class Feed:
+class Informers:
     def __init__(self, client: Client, cache: Cache) -> None:
         self.synced = asyncio.Event()
         self._cache = cache

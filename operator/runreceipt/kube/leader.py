@@ -15,9 +15,9 @@ from runreceipt.kube.store import Store
 from runreceipt.kube.watch import Watch
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Owner
+from runreceipt.model.builtin.cluster import Service
 from runreceipt.model.config import Config
 from runreceipt.model.lease import Lease, LeaseSpec, micro_time
-from runreceipt.model.workload import Service
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from runreceipt.model.base import Object
 T = TypeVar("T", bound=Object)
 
 
-class Named(Generic[T]):
+class WatchOne(Generic[T]):
     def __init__(self, client: Client, kind: type[T], namespace: str, name: str) -> None:
         self.namespace, self.name = namespace, name
         self.store = Store[T]()

@@ -359,7 +359,7 @@ class RunReceipt(Object, kw_only=True):
         return self.final and self.status.let_go_at is None
 
     @property
-    def holding(self) -> bool:
+    def holds_lock(self) -> bool:
         hold = self.status.hold
         return hold is not None and hold.granted_at is not None and hold.released_at is None and not self.final
 

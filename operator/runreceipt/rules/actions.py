@@ -6,16 +6,18 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from runreceipt.formats import cron
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, ActionStatus, RunAction
 from runreceipt.model.base import Meta, Object, Owner, Resource
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import Acknowledgement, Phase, Reason, RunReceipt, Stop, Trigger
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import cron, intent, leases, ledger
-from runreceipt.rules.case import Case
-from runreceipt.rules.facts import Fresh, Known, Write, save
-from runreceipt.rules.verdict import amend, second, store
+from runreceipt.rules.facts import Known, Uncached, Write, save
+from runreceipt.rules.locks import leases
+from runreceipt.rules.receipts.verdict import amend, second, store
+from runreceipt.rules.runs import receipt_spec, side_effects
+from runreceipt.rules.snapshot import Snapshot
 
 RELEASE_PATIENCE = timedelta(minutes=15)
 
@@ -43,20 +45,20 @@ def refused(action: RunAction, message: str, now: datetime) -> list[Write]:
     return _result(action, ActionPhase.FAILED, message, now)
 
 
-def _acknowledge(case: Case, action: RunAction, receipt: RunReceipt) -> list[Write]:
+def _acknowledge(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list[Write]:
     if before := receipt.status.acknowledged:
-        return _done(action, f"{receipt.name} is acknowledged by {before.by}.", case.now)
-    noted = Acknowledgement(by=action.spec.requested_by, at=second(case.now), reason=action.spec.reason)
+        return _done(action, f"{receipt.name} is acknowledged by {before.by}.", snapshot.now)
+    noted = Acknowledgement(by=action.spec.requested_by, at=second(snapshot.now), reason=action.spec.reason)
     return [save(amend(receipt, acknowledged=noted))]
 
 
-def _release(case: Case, action: RunAction, receipt: RunReceipt) -> list[Write]:
-    status, spec, now = receipt.status, action.spec, case.now
+def _release(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list[Write]:
+    status, spec, now = receipt.status, action.spec, snapshot.now
     if receipt.final:
         if (
             status.hold
-            and leases.names_run(case.known.lease(status.hold.lease), receipt)
-            and not case.due(action.created + RELEASE_PATIENCE)
+            and leases.names_run(snapshot.known.lease(status.hold.lease), receipt)
+            and not snapshot.reached_or_wake(action.created + RELEASE_PATIENCE)
         ):
             return []
         if (status.finished_at and status.finished_at >= action.created - timedelta(seconds=1)) or status.stop:
@@ -66,7 +68,7 @@ def _release(case: Case, action: RunAction, receipt: RunReceipt) -> list[Write]:
                 now,
             )
         return refused(action, f"{receipt.name} had already ended, and holds nothing.", now)
-    if not (receipt.holding or status.let_go_at):
+    if not (receipt.holds_lock or status.let_go_at):
         owner = f" The lock's owner is {status.lock.owner.run_id}." if status.lock and status.lock.owner else ""
         return refused(action, f"{receipt.name} is not running and holds no lock.{owner}", now)
     stop = status.stop
@@ -82,7 +84,7 @@ def _release(case: Case, action: RunAction, receipt: RunReceipt) -> list[Write]:
         and status.lock.takeover is None
         and status.reason == Reason.STOPPING
     )
-    if (stuck and not spec.force) or case.due(action.created + RELEASE_PATIENCE):
+    if (stuck and not spec.force) or snapshot.reached_or_wake(action.created + RELEASE_PATIENCE):
         detail = status.lock.detail if status.lock and status.lock.detail else "Its pods have not ended"
         return refused(action, f"{detail}. Once you are sure that it no longer runs, release it with force.", now)
     return []
@@ -95,72 +97,76 @@ def _is_slot_of(receipt: RunReceipt, slot: datetime) -> bool:
     return slots.first < slot < slots.last and cron.parse(receipt.spec.schedule, receipt.spec.time_zone).fires_at(slot)
 
 
-def _rerun(case: Case, action: RunAction, receipt: RunReceipt) -> list[Write]:
-    now, slot = case.now, action.spec.slot or receipt.status.slots.last
-    name = f"{case.name[:48].rstrip('-.')}-rerun-{action.uid[:8]}"
-    if case.fresh.one(Job, case.namespace, name):
-        return _done(action, f"Created Job {name} for slot {intent.instant(slot)}.", now, name)
+def _rerun(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list[Write]:
+    now, slot = snapshot.now, action.spec.slot or receipt.status.slots.last
+    name = f"{snapshot.name[:48].rstrip('-.')}-rerun-{action.uid[:8]}"
+    if snapshot.uncached.read(Job, snapshot.namespace, name):
+        return _done(action, f"Created Job {name} for slot {receipt_spec.instant(slot)}.", now, name)
     if not receipt.final:
         return refused(action, f"{receipt.name} is still {receipt.status.phase.value}, and may yet run.", now)
     if receipt.status.phase == Phase.SUCCEEDED or receipt.status.reason == Reason.DUPLICATE:
         return refused(action, f"The work of {receipt.name} has already succeeded.", now)
     if slot.tzinfo is None or not _is_slot_of(receipt, slot):
         return refused(action, f"{receipt.name} does not cover the slot {slot.isoformat()}.", now)
-    if receipt.spec.trigger == Trigger.MANUAL and (job := case.known.job(receipt.status.job_uid)):
+    if receipt.spec.trigger == Trigger.MANUAL and (job := snapshot.known.job(receipt.status.job_uid)):
         slot = job.annotated_time(names.SLOT) or slot  # a rerun of a rerun
     elif receipt.spec.trigger == Trigger.MANUAL and receipt.spec.duplicate_key != receipt.status.job_uid:
         # Going by its creation would spend the key of another slot.
         lost = f"The Job of {receipt.name} is gone, and only that showed its slot. Rerun the slot's own receipt."
         return refused(action, lost, now)
     # A Job may be too new to have a receipt. One that was skipped has a final one, and is about to be deleted.
-    over = {r.status.job_uid for r in case.receipts if r.final}
+    over = {r.status.job_uid for r in snapshot.receipts if r.final}
     earlier = [
         job.name
-        for job in case.jobs
+        for job in snapshot.jobs
         if job.annotated_time(names.SLOT) == slot
         and (job.outcome.type == "Complete" if job.outcome else job.uid not in over)
     ]
     earlier += [
         r.name
-        for r in case.receipts
-        if r.spec.duplicate_key == intent.instant(slot) and (not r.final or r.status.phase == Phase.SUCCEEDED)
+        for r in snapshot.receipts
+        if r.spec.duplicate_key == receipt_spec.instant(slot) and (not r.final or r.status.phase == Phase.SUCCEEDED)
     ]
     if earlier:
         return refused(action, f"{earlier[0]} is running that slot, or has succeeded at it.", now)
-    cronjob = case.fresh.one(WholeCronJob, case.namespace, case.name)
+    cronjob = snapshot.uncached.read(WholeCronJob, snapshot.namespace, snapshot.name)
     if cronjob is None:
-        return refused(action, f"CronJob {case.name} no longer exists.", now)
+        return refused(action, f"CronJob {snapshot.name} no longer exists.", now)
     template = cronjob.spec["jobTemplate"]
     given = template.get("metadata", {})
     metadata = Meta(
         name=name,
-        namespace=case.namespace,
+        namespace=snapshot.namespace,
         labels=given.get("labels", {}),
-        annotations={**given.get("annotations", {}), names.INSTANTIATE: "manual", names.SLOT: intent.instant(slot)},
+        annotations={
+            **given.get("annotations", {}),
+            names.INSTANTIATE: "manual",
+            names.SLOT: receipt_spec.instant(slot),
+        },
         owner_references=(
-            Owner(api_version="batch/v1", kind="CronJob", name=case.name, uid=cronjob.uid, controller=True),
+            Owner(api_version="batch/v1", kind="CronJob", name=snapshot.name, uid=cronjob.uid, controller=True),
         ),
     )
     return [Write("create", WholeJob(metadata=metadata, spec=template["spec"]))]
 
 
-def _resolve(fresh: Fresh, action: RunAction, now: datetime) -> list[Write]:
+def _resolve(uncached: Uncached, action: RunAction, now: datetime) -> list[Write]:
     spec = action.spec
     assert spec.resolution is not None, "the CRD requires it"
-    effect = fresh.one(SideEffect, action.namespace, names.effect_name(spec.queue, spec.key))
+    effect = uncached.read(SideEffect, action.namespace, names.effect_name(spec.queue, spec.key))
     if effect is None:
         return refused(action, f"Queue {spec.queue} has no such key.", now)
     status = effect.status
     if status.state == EffectState.IN_DOUBT:
         if status.attempted_at > action.created + timedelta(seconds=1):
             return refused(action, "The key was begun again after this request was made.", now)
-        return [save(ledger.resolved(effect, spec.resolution, spec.requested_by, now))]
-    if status.state == ledger.outcome_of(spec.resolution):
+        return [save(side_effects.resolved(effect, spec.resolution, spec.requested_by, now))]
+    if status.state == side_effects.outcome_of(spec.resolution):
         return _done(action, f"The key is {status.state.value}.", now)
     return refused(action, f"The key is {status.state.value} by {status.run_id}, not in doubt.", now)
 
 
-ON_RECEIPT: dict[Action, Callable[[Case, RunAction, RunReceipt], list[Write]]] = {
+ON_RECEIPT: dict[Action, Callable[[Snapshot, RunAction, RunReceipt], list[Write]]] = {
     Action.ACKNOWLEDGE: _acknowledge,
     Action.RELEASE: _release,
     Action.RERUN: _rerun,
@@ -168,18 +174,18 @@ ON_RECEIPT: dict[Action, Callable[[Case, RunAction, RunReceipt], list[Write]]] =
 
 
 def carry_out(
-    known: Known, fresh: Fresh, action: RunAction, stamped_since: datetime | None, now: datetime
+    known: Known, uncached: Uncached, action: RunAction, stamped_since: datetime | None, now: datetime
 ) -> list[Write]:
     """The next writes for an action with no result. With none, it is waiting for a run to stop."""
     if stamped_since is None or action.created < stamped_since or not action.spec.requested_by:
         return refused(action, "It was created while no webhook recorded who asked. Create it again.", now)
     if action.spec.action == Action.RESOLVE:
-        return _resolve(fresh, action, now)
-    receipt = known.receipt(action.namespace, action.spec.receipt) or fresh.one(
+        return _resolve(uncached, action, now)
+    receipt = known.receipt(action.namespace, action.spec.receipt) or uncached.read(
         RunReceipt, action.namespace, action.spec.receipt
     )
     if receipt is None:
         return refused(action, f"Namespace {action.namespace} has no receipt {action.spec.receipt}.", now)
     return ON_RECEIPT[action.spec.action](
-        Case(known, fresh, action.namespace, receipt.spec.cron_job, now), action, receipt
+        Snapshot(known, uncached, action.namespace, receipt.spec.cron_job, now), action, receipt
     )

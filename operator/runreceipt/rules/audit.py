@@ -10,15 +10,19 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from runreceipt.formats import cron
+from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.builtin.common import TemplateMeta
 from runreceipt.model.policy import ClusterRunPolicy, Policy
 from runreceipt.model.receipt import RunReceipt, ThresholdSource
 from runreceipt.model.settings import Settings, Takeover, Work
-from runreceipt.model.workload import CronJob, Job, Namespace, TemplateMeta
-from runreceipt.rules import cron, policy, review, settings, standing
-from runreceipt.rules.durations import show
-from runreceipt.rules.review import Context
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.settings import effective, policies, validation
+from runreceipt.rules.settings.validation import Context
 
 _DAY = timedelta(days=1)
 _CONCURRENCY = ("Allow", "Forbid", "Replace")
@@ -73,13 +77,13 @@ def findings(inventory: Inventory, controller_zone: str, now: datetime) -> list[
             jobs[job.namespace, owner.name].append(job)
 
     found = [finding for namespace in inventory.namespaces for finding in _of_namespace(namespace)]
-    found += [_split(one, "invalid-policy", fault) for one in inventory.policies for fault in policy.faults(one)]
+    found += [_split(one, "invalid-policy", fault) for one in inventory.policies for fault in policies.faults(one)]
     subjects, sharing = [], defaultdict(list)
     for cronjob in inventory.cronjobs:
         named = {"kubernetes.io/metadata.name": cronjob.namespace, **labels.get(cronjob.namespace, {})}
         context, template = Context(named, inventory.policies), cronjob.spec.job_template
         annotations = cronjob.metadata.annotations, template.metadata.annotations
-        chosen = settings.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
+        chosen = effective.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
         try:
             zone = controller_zone if cronjob.spec.time_zone is None else cronjob.spec.time_zone
             schedule = cron.parse(cronjob.spec.schedule, zone)
@@ -130,7 +134,7 @@ def _of_namespace(namespace: Namespace) -> Iterator[Finding]:
     )
     if label is None and annotation is not None:
         yield Finding(namespace, "guard-misplaced", f"{names.GUARD} does nothing as an annotation", "make it a label")
-    elif label is not None and label not in (*policy.GUARD_ON, *policy.GUARD_OFF):
+    elif label is not None and label not in (*policies.GUARD_ON, *policies.GUARD_OFF):
         message = f'the label {names.GUARD}: "{label}" does nothing'
         yield Finding(namespace, "guard-misplaced", message, 'write "true" or "false"')
 
@@ -155,7 +159,7 @@ def _of_concurrency(subject: _Subject) -> Iterator[Finding]:
 
 def _of_durations(subject: _Subject, now: datetime) -> Iterator[Finding]:
     """From its receipts, or with none, from the Jobs that Kubernetes has kept."""
-    runs = [timedelta(seconds=past.seconds) for past in standing.history(subject.receipts) if past.seconds is not None]
+    runs = [timedelta(seconds=past.seconds) for past in outcomes.history(subject.receipts) if past.seconds is not None]
     runs += [now - r.status.started_at for r in subject.receipts if not r.final and r.status.started_at]
     for job in () if subject.receipts else subject.jobs:
         if job.status.start_time and not job.spec.suspend:
@@ -183,7 +187,7 @@ def _of_window(subject: _Subject, holders: Iterable[_Subject]) -> Iterator[Findi
         return
     for holder in holders:
         job = holder.cronjob.spec.job_template.spec
-        threshold, source = standing.stale_threshold(holder.settings, job, holder.interval, holder.receipts)
+        threshold, source = outcomes.stale_threshold(holder.settings, job, holder.interval, holder.receipts)
         if threshold <= window:
             continue
         own = holder is subject
@@ -259,7 +263,7 @@ def _of_schedule(subject: _Subject, now: datetime) -> Iterator[Finding]:
 
 def _of_settings(subject: _Subject) -> Iterator[Finding]:
     cronjob, context = subject.cronjob, subject.context
-    reviewed = review.of_settings(cronjob, None, context)
+    reviewed = validation.of_settings(cronjob, None, context)
     yield from (_split(cronjob, "invalid-setting", text) for text in reviewed.refusals if is_certain(text, context))
     for text in reviewed.warnings:
         yield _split(
@@ -273,7 +277,7 @@ def _of_settings(subject: _Subject) -> Iterator[Finding]:
         why = (
             "Jobs in kube-system are never guarded"
             if cronjob.namespace == "kube-system"
-            else policy.ungated(cronjob, True)
+            else policies.ungated(cronjob, True)
         )
         if why and template.metadata.labels.get(names.GUARD):
             yield Finding(cronjob, "guard-misplaced", f"its guard label does nothing: {why}", "remove the label")
@@ -282,7 +286,7 @@ def _of_settings(subject: _Subject) -> Iterator[Finding]:
 def _of_policies(subject: _Subject) -> Iterator[Finding]:
     cronjob, context = subject.cronjob, subject.context
     for one in context.governing(cronjob):
-        broken = [*policy.violations(cronjob, context.guarded(cronjob), one)]
-        broken += filter(None, [policy.evasion(cronjob, context.namespace_labels, one)])
+        broken = [*policies.violations(cronjob, context.guarded(cronjob), one)]
+        broken += filter(None, [policies.evasion(cronjob, context.namespace_labels, one)])
         for text in broken:
-            yield _split(cronjob, "policy-violation", f"under {settings.title(one)} it {text}")
+            yield _split(cronjob, "policy-violation", f"under {effective.title(one)} it {text}")

@@ -5,12 +5,14 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar, cast
 
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Event, Job, Pod
 
 T = TypeVar("T", bound=Object)
 
@@ -69,23 +71,23 @@ class Find(NamedTuple):
     value: str
 
 
-class Unread(Exception):
-    """The decision needs an uncached read. The caller makes it, adds it to `Fresh`, and asks again."""
+class ReadNeeded(Exception):
+    """The decision needs an uncached read. The caller makes it, adds it to `Uncached`, and asks again."""
 
     def __init__(self, read: Get | Find) -> None:
         self.read = read
 
 
-class Fresh(dict[Get | Find, Any]):
+class Uncached(dict[Get | Find, Any]):
     """Uncached reads, all made since the last write and in the order in which the rules asked for them."""
 
     def __missing__(self, read: Get | Find) -> Any:
-        raise Unread(read)
+        raise ReadNeeded(read)
 
-    def one(self, kind: type[T], namespace: str, name: str) -> T | None:
+    def read(self, kind: type[T], namespace: str, name: str) -> T | None:
         return cast("T | None", self[Get(kind, namespace, name)])
 
-    def labelled(self, kind: type[T], namespace: str, label: str, value: str) -> list[T]:
+    def list_labelled(self, kind: type[T], namespace: str, label: str, value: str) -> list[T]:
         return cast("list[T]", self[Find(kind, namespace, label, value)])
 
 

@@ -1,35 +1,44 @@
-"""One CronJob at one instant: the facts that every rule about it starts from."""
+"""One CronJob at one instant: the facts that every rule about it starts from.
+
+A rule has two effects besides its result, and each shows at the call. A method with `wake` in its name sets a
+wake-up. A read through `uncached` may raise `ReadNeeded`, after which the driver reads and asks the rule again.
+"""
 
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from runreceipt.formats import cron
+from runreceipt.model.builtin.batch import Job
 from runreceipt.model.policy import Policy
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import Job
-from runreceipt.rules import cron, policy, settings, standing
-from runreceipt.rules.facts import Fresh, Known
+from runreceipt.rules.facts import Known, Uncached
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.settings import effective, policies
 
 
-class Case:
-    def __init__(self, known: Known, fresh: Fresh, namespace: str, name: str, now: datetime) -> None:
-        self.known, self.fresh, self.now = known, fresh, now
+class Snapshot:
+    def __init__(self, known: Known, uncached: Uncached, namespace: str, name: str, now: datetime) -> None:
+        self.known, self.uncached, self.now = known, uncached, now
         self.config = known.config
         self.namespace, self.name = namespace, name
         self.cronjob = known.cronjob(namespace, name)
-        self.receipts = standing.in_order(known.receipts_of(namespace, name))
+        self.receipts = outcomes.in_order(known.receipts_of(namespace, name))
         # The first time at which the passing of time alone can change a decision.
-        self.wake_at: datetime | None = None
+        self.next_wake: datetime | None = None
 
-    def due(self, moment: datetime) -> bool:
-        """Whether that time has come. If not, the case is to be looked at again when it does."""
-        if moment <= self.now:
-            return True
-        self.wake_at = min(moment, self.wake_at or moment)
-        return False
+    def wake_at(self, moment: datetime) -> None:
+        """Have this CronJob looked at again at that time, if it is still to come."""
+        if moment > self.now:
+            self.next_wake = min(moment, self.next_wake or moment)
 
-    def look_again(self, seconds: float) -> None:
+    def wake_in(self, seconds: float) -> None:
         """For evidence that no watch delivers."""
-        self.due(self.now + timedelta(seconds=seconds))
+        self.wake_at(self.now + timedelta(seconds=seconds))
+
+    def reached_or_wake(self, moment: datetime) -> bool:
+        """True if that time has come. Otherwise this sets a wake-up for it."""
+        self.wake_at(moment)
+        return moment <= self.now
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -60,7 +69,7 @@ class Case:
     @cached_property
     def guarded(self) -> bool:
         labels = self.cronjob.spec.job_template.metadata.labels if self.cronjob else {}
-        return self.cronjob is not None and policy.guarded(self.known.namespace_labels(self.namespace), labels)
+        return self.cronjob is not None and policies.guarded(self.known.namespace_labels(self.namespace), labels)
 
     @property
     def exclusive(self) -> bool:
@@ -80,4 +89,4 @@ class Case:
         if job is not None:
             copied = job.metadata.annotations
             annotations = {**annotations, **copied} if job.slot is None else {**copied, **annotations}
-        return settings.resolve(own, annotations, self.governing, parallelism=spec.parallelism if spec else 1)
+        return effective.resolve(own, annotations, self.governing, parallelism=spec.parallelism if spec else 1)

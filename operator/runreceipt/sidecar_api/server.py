@@ -14,7 +14,9 @@ from aiohttp import web
 from runreceipt.kube.client import ApiError
 from runreceipt.kube.driver import Driver
 from runreceipt.model import names
-from runreceipt.model.protocol import (
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.sidecar_protocol import (
     MAX_BODY_BYTES,
     STATUS,
     BeginRequest,
@@ -25,24 +27,22 @@ from runreceipt.model.protocol import (
     ResolveRequest,
     Settlement,
 )
-from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import Pod
-from runreceipt.reports.callers import Allowance, Caller, Callers
-from runreceipt.rules import claims, requests
-from runreceipt.rules.case import Case
-from runreceipt.rules.facts import Fresh, Step
+from runreceipt.rules.facts import Step, Uncached
+from runreceipt.rules.sidecar import effect_requests, run_requests
+from runreceipt.rules.snapshot import Snapshot
+from runreceipt.sidecar_api.auth import Allowance, Caller, Callers
 
 log = logging.getLogger(__name__)
 
-Rule = Callable[[Case, RunReceipt, Pod, Any], Step]
+Rule = Callable[[Snapshot, RunReceipt, Pod, Any], Step]
 
 ROUTES: dict[str, tuple[type[Any], Rule]] = {
-    "/v1/report": (ReportRequest, requests.report),
-    "/v1/lock": (LockRequest, requests.lock),
-    "/v1/unlock": (ReportRequest, requests.unlock),
-    "/v1/effects/begin": (BeginRequest, claims.begin),
-    "/v1/effects/settle": (Settlement, claims.settle),
-    "/v1/effects/resolve": (ResolveRequest, claims.resolve),
+    "/v1/report": (ReportRequest, run_requests.report),
+    "/v1/lock": (LockRequest, run_requests.lock),
+    "/v1/unlock": (ReportRequest, run_requests.unlock),
+    "/v1/effects/begin": (BeginRequest, effect_requests.begin),
+    "/v1/effects/settle": (Settlement, effect_requests.settle),
+    "/v1/effects/resolve": (ResolveRequest, effect_requests.resolve),
 }
 REQUESTS_PER_SECOND, REQUEST_BURST = 100, 400
 IN_FLIGHT_PER_POD = 8
@@ -120,24 +120,24 @@ class Reports:
             if not self._in_flight[uid]:
                 del self._in_flight[uid]
 
-    def _decide(self, caller: Caller, rule: Rule, asked: object, fresh: Fresh) -> Step:
+    def _decide(self, caller: Caller, rule: Rule, asked: object, uncached: Uncached) -> Step:
         cache, namespace = self._cache, caller.namespace
-        pod = cache.pods.get(namespace, caller.pod) or fresh.one(Pod, namespace, caller.pod)
+        pod = cache.pods.get(namespace, caller.pod) or uncached.read(Pod, namespace, caller.pod)
         owner = pod.metadata.controller("Job") if pod and pod.uid == caller.pod_uid and cache.serves(pod) else None
         if pod is None or owner is None:
-            return requests.refuse(
+            return run_requests.refuse(
                 Error.UNAUTHORIZED, "the token's pod is gone, or belongs to no Job of this installation"
             )
         receipt = next((r for r in cache.receipts.find("job", owner.uid) if r.namespace == namespace), None)
         for name in (owner.name, names.with_suffix(owner.name, owner.uid)):
             if (
                 receipt is None
-                and (found := fresh.one(RunReceipt, namespace, name))
+                and (found := uncached.read(RunReceipt, namespace, name))
                 and found.status.job_uid == owner.uid
             ):
                 receipt = found
         if receipt is None:
-            return requests.refuse(Error.UNAVAILABLE, f"Job {owner.name} has no receipt")
+            return run_requests.refuse(Error.UNAVAILABLE, f"Job {owner.name} has no receipt")
         if receipt.status.sidecar is None:
-            return requests.refuse(Error.UNAUTHORIZED, f"Job {owner.name} has no sidecar")
-        return rule(Case(cache, fresh, namespace, receipt.spec.cron_job, cache.clock()), receipt, pod, asked)
+            return run_requests.refuse(Error.UNAUTHORIZED, f"Job {owner.name} has no sidecar")
+        return rule(Snapshot(cache, uncached, namespace, receipt.spec.cron_job, cache.clock()), receipt, pod, asked)

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from runreceipt.cli import marks
-from runreceipt.cli.accounts import Account
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.terminal import plural
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import plural
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import (
     Lock,
@@ -19,6 +18,7 @@ from runreceipt.model.receipt import (
     TakeoverState,
     WindowCost,
 )
+from runreceipt.views.by_cronjob import Account
 
 _KEYS_SHOWN = 3
 
@@ -127,7 +127,7 @@ def _rest(session: Session, account: Account, receipt: RunReceipt, busy: bool) -
     """For a receipt that needs no one."""
     status, lead = receipt.status, "" if busy else "Nothing to do. "
     retry = status.next_retry_at
-    due = f" The next slot is at {marks.when(retry, session.now)}." if retry and retry > session.now else ""
+    due = f" The next slot is at {styles.when(retry, session.now)}." if retry and retry > session.now else ""
     if status.acknowledged:
         return Step(f"{lead}{status.acknowledged.by} acknowledged it.{due}")
     if any(receipt is debt for debt in account.debts):

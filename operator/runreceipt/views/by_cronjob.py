@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from runreceipt.cli.session import Refusal, Session
+from runreceipt.formats.durations import show
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import Lock, NextAction, RunReceipt, Trigger
-from runreceipt.model.workload import CronJob
-from runreceipt.rules import standing
-from runreceipt.rules.durations import show
-from runreceipt.rules.table import RULES
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.decision_table import RULES
 
 _CRONJOB = ("cronjob", "cronjobs", "cj")
 _RECEIPT = ("runreceipt", "runreceipts", "receipt", "rr", "job", "jobs")
@@ -37,7 +37,7 @@ class Account:
 
     @cached_property
     def escalations(self) -> list[RunReceipt]:
-        return standing.open_escalations(self.receipts, self.unsettled)
+        return outcomes.open_escalations(self.receipts, self.unsettled)
 
     @cached_property
     def in_doubt(self) -> list[SideEffect]:
@@ -50,7 +50,7 @@ class Account:
         if self.escalations:
             return max(
                 self.escalations,
-                key=lambda r: (not r.final, r.holding, -_RANK.get(r.status.rule, 0), r.status.slots.last),
+                key=lambda r: (not r.final, r.holds_lock, -_RANK.get(r.status.rule, 0), r.status.slots.last),
             )
         doubted = {effect.status.run_id for effect in self.in_doubt}
         ranked = [*self.receipts[-1:], *self.debts, *(r for r in self.receipts if r.name in doubted)]
@@ -86,11 +86,11 @@ def gather(
     for receipt in receipts:
         by_cronjob[receipt.namespace, receipt.spec.cron_job].append(receipt)
         by_queue[receipt.namespace, receipt.spec.queue].append(receipt)
-    owed = {debt.key for queue in by_queue.values() if (debt := standing.unpaid(queue))}
+    owed = {debt.key for queue in by_queue.values() if (debt := outcomes.unpaid(queue))}
     known = {cronjob.key: cronjob for cronjob in cronjobs or ()}
     accounts = []
     for key in sorted({*known, *by_cronjob, *((e.namespace, e.status.cron_job) for e in unsettled)}):
-        own = _uncovered(standing.in_order(by_cronjob[key]))
+        own = _uncovered(outcomes.in_order(by_cronjob[key]))
         debts = [receipt for receipt in own if receipt.key in owed]
         accounts.append(Account(*key, known.get(key), own, unsettled, debts, cronjobs is not None and key not in known))
     return accounts
@@ -182,5 +182,5 @@ def summary(receipt: RunReceipt, now: datetime) -> str:
 
 
 def last_success(account: Account) -> datetime | None:
-    success = standing.last_success(account.receipts)
-    return standing.ended(success) if success else None
+    success = outcomes.last_success(account.receipts)
+    return outcomes.ended(success) if success else None

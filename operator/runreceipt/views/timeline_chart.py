@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 from statistics import median_low
 from typing import Literal, NamedTuple
 
-from runreceipt.cli import accounts
-from runreceipt.cli.accounts import Account
+from runreceipt.formats import cron
+from runreceipt.formats.durations import show
 from runreceipt.model.receipt import HoldMode, LockState, Phase, Reason, RunReceipt, StaleReason
-from runreceipt.rules import cron, standing
-from runreceipt.rules.durations import show
+from runreceipt.rules.receipts import outcomes
+from runreceipt.views import by_cronjob
+from runreceipt.views.by_cronjob import Account
 
 RAN = (Phase.SUCCEEDED, Phase.FAILED, Phase.DISPLACED)
 SHORTEST = timedelta(minutes=2)
@@ -93,8 +94,8 @@ def _fitting_start(found: list[Account], now: datetime) -> datetime:
 
 
 def _pieces(account: Account, start: datetime, now: datetime) -> Iterator[Piece]:
-    for past in standing.history(account.receipts):
-        if not any(accounts.covers(r, past.slot) or r.spec.scheduled_at == past.slot for r in account.receipts):
+    for past in outcomes.history(account.receipts):
+        if not any(by_cronjob.covers(r, past.slot) or r.spec.scheduled_at == past.slot for r in account.receipts):
             took = f", ran {show(past.seconds)}" if past.seconds is not None else ""
             yield Piece("slot", past.slot, past.slot, past.phase, None, f"{past.phase}{took}; its receipt is pruned")
     for receipt in account.receipts:
@@ -107,7 +108,7 @@ def _of_receipt(receipt: RunReceipt, start: datetime, now: datetime) -> Iterator
     began = status.let_go_at or status.started_at
 
     def piece(kind: Literal["wait", "run", "stale", "slot"], first: datetime, last: datetime) -> Piece:
-        return Piece(kind, first, max(first, last), status.phase, receipt, accounts.summary(receipt, now))
+        return Piece(kind, first, max(first, last), status.phase, receipt, by_cronjob.summary(receipt, now))
 
     if began is None:
         waited = lock is not None or (not receipt.final and status.reason != Reason.SUSPENDED)

@@ -4,12 +4,13 @@ import html
 from importlib.resources import files
 from itertools import groupby
 
-from runreceipt.cli import accounts, evidence, marks
-from runreceipt.cli.lanes import RAN, Chart, Lane, Piece
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.terminal import plural, visible
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import plural, visible
+from runreceipt.formats.durations import show
 from runreceipt.model.receipt import NextAction, Phase, RunReceipt
-from runreceipt.rules.durations import show
+from runreceipt.views import by_cronjob, evidence
+from runreceipt.views.timeline_chart import RAN, Chart, Lane, Piece
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _TICKS = 8
@@ -36,7 +37,7 @@ def _look(piece: Piece) -> tuple[str, str]:
 def _piece(chart: Chart, piece: Piece) -> str:
     left, right = chart.fraction(piece.start), chart.fraction(piece.end)
     size = "" if piece.kind == "slot" else f";width:{right - left:.3%}"
-    tip = _text(f"{marks.clock(piece.start)}: {piece.note}")
+    tip = _text(f"{styles.clock(piece.start)}: {piece.note}")
     shared = f'class="piece {_look(piece)[0]}" style="left:{left:.3%}{size}" title="{tip}"'
     return f'<a {shared} href="#{_anchor(piece.receipt)}"></a>' if piece.receipt else f"<span {shared}></span>"
 
@@ -62,7 +63,7 @@ def _details(session: Session, receipt: RunReceipt) -> str:
     return (
         f'<aside id="{_anchor(receipt)}"><a class="close" href="#-">Close</a>'
         f"<h2>{_text(receipt.name)} <small>{status.phase}, {_text(status.reason)}</small></h2>"
-        f"<p>{_text(accounts.summary(receipt, session.now))}</p><dl>{rows}</dl><code>{_text(command)}</code></aside>"
+        f"<p>{_text(by_cronjob.summary(receipt, session.now))}</p><dl>{rows}</dl><code>{_text(command)}</code></aside>"
     )
 
 
@@ -91,7 +92,7 @@ def page(session: Session, chart: Chart) -> str:
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}"><link rel="icon" href="data:,">
 <title>{title}</title><style>{files(__package__).joinpath("timeline.css").read_text()}</style></head>
 <body><h1>{title}</h1>
-<p class="lead">The {show(chart.end - chart.start)} up to {marks.clock(chart.end)}. {hint}{quiet}</p>
+<p class="lead">The {show(chart.end - chart.start)} up to {styles.clock(chart.end)}. {hint}{quiet}</p>
 <ul class="legend">{legend}</ul>
 <main><div class="lane axis"><div class="name">UTC</div><div class="track">{axis}</div></div>
 {"".join(groups)}</main>

@@ -6,9 +6,9 @@ import shlex
 
 import yaml
 
-from tests.harness.manual import blocks
-from tests.harness.places import ROOT
-from tests.monitoring.promtool import DASHBOARD
+from devtools.cluster.places import ROOT
+from tests.support.manual import blocks
+from tests.support.monitoring.promtool import DASHBOARD
 
 
 def page(name):

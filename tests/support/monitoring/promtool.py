@@ -6,8 +6,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.harness import chart, tools
-from tests.harness.shell import run
+from devtools.cluster import chart, tools
+from devtools.cluster.shell import run
 
 RULES = chart.CHART / "monitoring" / "alerts.yaml"
 DASHBOARD = chart.CHART / "monitoring" / "dashboard.json"

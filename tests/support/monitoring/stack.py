@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 
 import yaml
 
-from tests.harness.component import Component, free_port
-from tests.harness.operators import fetch
-from tests.monitoring import promtool
+from devtools.cluster.component import Component, free_port
+from devtools.cluster.operators import fetch
+from tests.support.monitoring import promtool
 
 
 class Stack:

@@ -7,18 +7,19 @@ from datetime import timedelta
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
+from devtools.simulation import workloads
+from devtools.simulation.timeline import Timeline, at
+from devtools.simulation.world import NAMESPACE, Replica, finished
 from runreceipt.metrics import Metrics
 from runreceipt.model.action import Action, ActionSpec, RunAction
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
-from runreceipt.model.protocol import BeginRequest, Report, ReportRequest, Settlement
-from runreceipt.model.workload import Pod
-from runreceipt.rules import actions, claims, requests
+from runreceipt.model.sidecar_protocol import BeginRequest, Report, ReportRequest, Settlement
+from runreceipt.rules import actions
 from runreceipt.rules.facts import Step
-from tests.monitoring import promtool
-from tests.unit.simulation import workloads
-from tests.unit.simulation.timeline import Timeline, at
-from tests.unit.simulation.world import NAMESPACE, Replica, finished
+from runreceipt.rules.sidecar import effect_requests, run_requests
+from tests.support.monitoring import promtool
 
 FOREVER = 10**8
 MINUTE = timedelta(minutes=1)
@@ -132,10 +133,10 @@ class Story(Timeline):
 
     def report(self, cronjob, **said):
         request = ReportRequest(report=Report(sequence=1, progress_at=self.world.now, **said))
-        finished(self.replica.request(requests.report, self.pod(cronjob), request))
+        finished(self.replica.request(run_requests.report, self.pod(cronjob), request))
 
     def leave_in_doubt(self, cronjob, key):
         pod, begin = self.pod(cronjob), BeginRequest(key=key, claim_id=key, claim_try=1, at=self.world.now)
-        finished(self.replica.request(claims.begin, pod, begin))
+        finished(self.replica.request(effect_requests.begin, pod, begin))
         settlement = Settlement(key=key, claim_id=key, state="InDoubt")
-        assert finished(self.replica.request(claims.settle, pod, settlement)).state == "InDoubt"
+        assert finished(self.replica.request(effect_requests.settle, pod, settlement)).state == "InDoubt"

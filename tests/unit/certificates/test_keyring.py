@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runreceipt.admission import keyring, tls
-from runreceipt.admission.keyring import Stage
+from runreceipt.certificates import keyring, tls
+from runreceipt.certificates.keyring import Stage
 from runreceipt.model.config import Config
 
 NOW = datetime.now(UTC)

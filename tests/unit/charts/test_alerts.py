@@ -2,14 +2,14 @@
 
 import pytest
 
+from devtools.cluster.shell import run
+from devtools.simulation import workloads
 from runreceipt.model.action import Action
+from runreceipt.model.builtin.batch import CronJob, JobSpec
 from runreceipt.model.effect import Resolution
-from runreceipt.model.workload import CronJob, JobSpec
-from tests.harness.shell import run
-from tests.monitoring import promtool
-from tests.monitoring.promtool import alert
-from tests.monitoring.story import FOREVER, Story
-from tests.unit.simulation import workloads
+from tests.support.monitoring import promtool
+from tests.support.monitoring.promtool import alert
+from tests.support.monitoring.story import FOREVER, Story
 
 ONCE = "0 18 * * *"
 STALE_IN_5 = {"stale-after": "5m"}

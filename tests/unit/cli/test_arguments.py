@@ -8,11 +8,11 @@ from datetime import timedelta
 
 import pytest
 
+from devtools.cluster.places import ROOT
+from devtools.simulation.timeline import at
 from runreceipt.cli import arguments, complete
 from runreceipt.cli.main import main
-from runreceipt.rules import table
-from tests.harness.places import ROOT
-from tests.unit.simulation.timeline import at
+from runreceipt.rules.receipts import decision_table
 
 
 @pytest.fixture(autouse=True)
@@ -75,8 +75,8 @@ def test_each_command_has_help_whose_examples_parse(capsys, name):
 
 def test_explain_with_no_name_prints_the_table(capsys):
     assert main(["explain"]) == 0
-    rows = [line.split(maxsplit=2) for line in capsys.readouterr().out.splitlines()[-len(table.RULES) :]]
-    assert rows == [[row.rule, row.action, row.when] for row in table.RULES]
+    rows = [line.split(maxsplit=2) for line in capsys.readouterr().out.splitlines()[-len(decision_table.RULES) :]]
+    assert rows == [[row.rule, row.action, row.when] for row in decision_table.RULES]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_completion(capsys, words, expected):
 
 
 def test_the_overview_imports_no_client_library():
-    script = "import sys, runreceipt.cli.main, runreceipt.cli.overview; print(*sys.modules)"
+    script = "import sys, runreceipt.cli.main, runreceipt.cli.commands.overview; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
-    assert "runreceipt.cli.overview" in loaded
+    assert "runreceipt.cli.commands.overview" in loaded
     assert loaded & {"aiohttp", "asyncio", "cryptography", "kopf", "kubernetes", "yaml"} == set()

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runreceipt.cli.export import cell
-from runreceipt.cli.text import Span, Terminal, clip, shell_word, table, visible, width
-from runreceipt.cli.view import as_json
-from tests.unit.simulation.screen import HOSTILE, Screen, session_at
-from tests.unit.simulation.timeline import at
+from devtools.simulation.timeline import at
+from runreceipt.cli.commands.export import cell
+from runreceipt.cli.output.listing import as_json
+from runreceipt.cli.output.terminal import Span, Terminal, clip, shell_word, table, visible, width
+from tests.support.screen import HOSTILE, Screen, session_at
 
 
 def plain(lines):

@@ -8,20 +8,26 @@ import re
 import pytest
 import yaml
 
-from runreceipt.cli import accounts, explain, export, lanes, locks, overview, release, timeline, view
+from devtools.simulation.timeline import Timeline, at
+from runreceipt.cli.commands import explain, export, locks, overview, release, timeline
+from runreceipt.cli.output import listing
+from runreceipt.cli.output.terminal import width
 from runreceipt.cli.session import Refusal
-from runreceipt.cli.text import width
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Retention
-from tests.unit.simulation.screen import FOREVER, HOSTILE, accounts_of, evening, session_at, with_text
-from tests.unit.simulation.timeline import Timeline, at
+from runreceipt.views import by_cronjob, timeline_chart
+from tests.support.screen import FOREVER, HOSTILE, accounts_of, evening, session_at, with_text
 
 HOLDER = "index-29968920"
 VIEWS = {
-    "": lambda s, found: view.present(s, overview.build(s, found)),
-    "locks": lambda s, found: view.present(s, locks.build(s, locks.survey(found, s.now))),
-    "timeline": lambda s, found: view.present(s, timeline.build(s, lanes.chart(found, s.options.since, s.now))),
-    "explain": lambda s, found: s.out.print(*explain.tell(s, found, accounts.find_one(s, found, *s.options.names))[1]),
+    "": lambda s, found: listing.present(s, overview.build(s, found)),
+    "locks": lambda s, found: listing.present(s, locks.build(s, locks.survey(found, s.now))),
+    "timeline": lambda s, found: listing.present(
+        s, timeline.build(s, timeline_chart.chart(found, s.options.since, s.now))
+    ),
+    "explain": lambda s, found: s.out.print(
+        *explain.tell(s, found, by_cronjob.find_one(s, found, *s.options.names))[1]
+    ),
     "export": export.write,
 }
 
@@ -139,7 +145,7 @@ def test_explain_does_not_suggest_stopping_a_run_that_has_since_ended():
     ],
 )
 def test_names_as_kubectl_prints_them(story, typed, receipt, slot):
-    (target,) = accounts.matches(accounts_of(story), typed)
+    (target,) = by_cronjob.matches(accounts_of(story), typed)
     assert (target.account.name, target.receipt and target.receipt.name, target.slot) == ("publish", receipt, slot)
 
 

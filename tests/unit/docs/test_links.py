@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness.places import ROOT
+from devtools.cluster.places import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

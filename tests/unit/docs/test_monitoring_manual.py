@@ -13,8 +13,8 @@ from runreceipt.metrics import Metrics
 from runreceipt.rules import gauges
 from runreceipt_sidecar import metrics as sidecar_metrics
 from runreceipt_sidecar.store import Store
-from tests.monitoring import manual, promtool
-from tests.monitoring.story import Story
+from tests.support.monitoring import manual, promtool
+from tests.support.monitoring.story import Story
 
 GROUPS = yaml.safe_load(promtool.RULES.read_text())["groups"]
 ALERTS = {rule["alert"]: rule for group in GROUPS for rule in group["rules"] if "alert" in rule}

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from croniter import croniter
 
-from runreceipt.rules.cron import ScheduleError, parse
+from runreceipt.formats.cron import ScheduleError, parse
 
 
 def at(text):

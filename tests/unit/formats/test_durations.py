@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runreceipt.rules import durations
+from runreceipt.formats import durations
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runreceipt.rules import quantities
+from runreceipt.formats import quantities
 
 
 @pytest.mark.parametrize(

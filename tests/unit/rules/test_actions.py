@@ -6,16 +6,16 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from devtools.simulation import workloads
+from devtools.simulation.timeline import Timeline, at
+from devtools.simulation.world import NAMESPACE
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionSpec, RunAction
 from runreceipt.model.base import Meta
-from runreceipt.model.workload import CronJob, Job
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.rules import actions
 from runreceipt.rules.facts import Fresh, Unread
-from tests.unit.simulation import workloads
-from tests.unit.simulation.screen import evening
-from tests.unit.simulation.timeline import Timeline, at
-from tests.unit.simulation.world import NAMESPACE
+from tests.support.screen import evening
 
 SLOT = "2026-12-24T18:00:00Z"
 

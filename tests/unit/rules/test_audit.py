@@ -8,10 +8,10 @@ import msgspec
 import pytest
 import yaml
 
+from devtools.cluster.manifests import cronjob
 from runreceipt.cli.main import main
-from runreceipt.model.workload import CronJob
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.rules.audit import Inventory, findings
-from tests.harness.manifests import cronjob
 
 GUARD = "runreceipt.dev/guard"
 HOUR = {"activeDeadlineSeconds": 3600}

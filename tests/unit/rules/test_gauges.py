@@ -2,12 +2,12 @@
 
 import pytest
 
+from devtools.simulation import workloads
+from devtools.simulation.timeline import at
 from runreceipt.model.action import Action
-from runreceipt.model.protocol import Refusal, ReportedRefusal
-from runreceipt.model.workload import CronJob, JobSpec
-from tests.monitoring.story import FOREVER, Story
-from tests.unit.simulation import workloads
-from tests.unit.simulation.timeline import at
+from runreceipt.model.builtin.batch import CronJob, JobSpec
+from runreceipt.model.sidecar_protocol import Refusal, ReportedRefusal
+from tests.support.monitoring.story import FOREVER, Story
 
 STALE_IN_5 = {"stale-after": "5m"}
 

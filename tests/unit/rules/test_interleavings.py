@@ -7,12 +7,18 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from devtools.simulation import workloads
+from devtools.simulation.world import Replica, World, finished, receipts
 from runreceipt.kube.cache import job_uid_of
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.effect import EffectState, Resolution, SideEffect
 from runreceipt.model.lease import Lease
-from runreceipt.model.protocol import (
+from runreceipt.model.receipt import Phase, RunReceipt, Trigger
+from runreceipt.model.settings import Retention
+from runreceipt.model.sidecar_protocol import (
     BeginRequest,
     EffectReply,
     Error,
@@ -24,12 +30,8 @@ from runreceipt.model.protocol import (
     ResolveRequest,
     Settlement,
 )
-from runreceipt.model.receipt import Phase, RunReceipt, Trigger
-from runreceipt.model.settings import Retention
-from runreceipt.model.workload import CronJob, Job, Pod
-from runreceipt.rules import claims, requests, takeover
-from tests.unit.simulation import workloads
-from tests.unit.simulation.world import Replica, World, finished, receipts
+from runreceipt.rules.locks import takeover
+from runreceipt.rules.sidecar import effect_requests, run_requests
 
 START = datetime(2026, 12, 24, 18, 0, 30, tzinfo=UTC)
 SEEDS = int(os.environ.get("RUNRECEIPT_SEEDS", "24"))
@@ -99,12 +101,12 @@ class Trial:
         claim_id, uid = f"{pod.name}-{self.step}", job_uid_of(pod)
         at = self.world.now
         answer = yield from self.call(
-            claims.begin, pod, lambda n: BeginRequest(key=key, claim_id=claim_id, claim_try=n, at=at)
+            effect_requests.begin, pod, lambda n: BeginRequest(key=key, claim_id=claim_id, claim_try=n, at=at)
         )
         if isinstance(answer, Refused) and answer.error == Error.IN_DOUBT:
             resolution = Resolution.HAPPENED if self.posts[key] else Resolution.NOT_HAPPENED
             verified = ResolveRequest(key=key, resolution=resolution, claim_id=answer.claim_id)
-            yield from self.call(claims.resolve, pod, lambda _: verified)
+            yield from self.call(effect_requests.resolve, pod, lambda _: verified)
             self.seen["resolved"] += 1
         elif isinstance(answer, EffectReply) and answer.state == EffectState.ATTEMPTED:
             self.posting[uid] = key
@@ -117,7 +119,7 @@ class Trial:
             del self.posting[uid]
             yield
             outcome = Settlement(key=key, claim_id=claim_id, state="Committed" if happened else "Aborted")
-            yield from self.call(claims.settle, pod, lambda _: outcome)
+            yield from self.call(effect_requests.settle, pod, lambda _: outcome)
             return 1
         return 0
 
@@ -133,7 +135,7 @@ class Trial:
             if asking:
                 for _ in range(6):
                     answer = yield from self.call(
-                        requests.lock, pod, lambda _: LockRequest(report=report(), waiting=True)
+                        run_requests.lock, pod, lambda _: LockRequest(report=report(), waiting=True)
                     )
                     if isinstance(answer, Grant):
                         break
@@ -146,13 +148,13 @@ class Trial:
             for _ in range(12 if self.cronjobs is IMPATIENT else self.random.choice((1, 2, 12))):
                 begun += yield from self.post(pod, f"post-{max(0, self.posts.total() + self.random.randint(-2, 3))}")
                 sequence += 1
-                yield from self.call(requests.report, pod, lambda _: ReportRequest(report=report()))
+                yield from self.call(run_requests.report, pod, lambda _: ReportRequest(report=report()))
                 for _ in range(self.random.choice((0, 0, 20))):
                     yield
             if asking:
                 self.inside.discard(pod.name)
                 sequence += 1
-                if (yield from self.call(requests.unlock, pod, lambda _: ReportRequest(report=report()))) is None:
+                if (yield from self.call(run_requests.unlock, pod, lambda _: ReportRequest(report=report()))) is None:
                     return
 
     def advance_pod(self):
@@ -203,7 +205,7 @@ class Trial:
                 self.disturb()
             elif luck < 0.05:
                 workloads.schedule_jobs(self.world)
-                if self.cronjobs is IMPATIENT and sum(job.held for job in self.world.all(Job)) < 2:
+                if self.cronjobs is IMPATIENT and sum(job.at_gate for job in self.world.all(Job)) < 2:
                     workloads.add_job(self.world, self.world.get(CronJob, "safe"), f"safe-manual-{self.step}")
                 self.pods |= {pod.name: self.work(pod) for pod in workloads.run_jobs(self.world)}
             elif luck < 0.25:

@@ -6,15 +6,16 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from devtools.simulation import workloads
+from devtools.simulation.timeline import Timeline, at
+from runreceipt.model.builtin.batch import CronJob, Job, JobSpec
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.model.settings import Retention
-from runreceipt.model.workload import CronJob, Job, JobSpec, Pod
-from runreceipt.rules import standing
-from runreceipt.rules.handoff import handoff
-from tests.unit.simulation import workloads
-from tests.unit.simulation.timeline import Timeline, at
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.runs.handoff import handoff
 
 KEEP_ALL = Config(retention=Retention(recent=1000))
 FOREVER = 10**8
@@ -283,7 +284,7 @@ def test_the_handoff_lists_the_slots_since_the_last_success():
     story.until("18:00:30")
     story.runs["feed"] = 200, 1
     story.until("18:04:25")
-    handed = handoff(story.replica.case("feed"), story.receipts()[-1])
+    handed = handoff(story.replica.snapshot("feed"), story.receipts()[-1])
     assert (handed.slot, handed.last_success) == (at("18:04"), at("18:00:05"))
     assert (handed.skipped_slots, handed.skipped_count) == ((at("18:02"), at("18:03")), 2)
     assert (handed.must_reread, handed.previous_next_action) == (True, "RebuildState")
@@ -293,11 +294,11 @@ def test_an_escalation_closes_when_a_later_run_succeeds():
     story = Timeline()
     story.add("feed", "0 * * * *", exits=1, settings={"work": "Publish"})
     story.until("18:30:00")
-    assert [r.status.rule for r in standing.open_escalations(story.receipts(), [])] == ["missed-window"]
+    assert [r.status.rule for r in outcomes.open_escalations(story.receipts(), [])] == ["missed-window"]
     story.runs["feed"] = 5, 0
     story.until("19:30:00")
-    assert standing.open_escalations(story.receipts(), []) == []
-    assert standing.unpaid(story.receipts()) is None
+    assert outcomes.open_escalations(story.receipts(), []) == []
+    assert outcomes.unpaid(story.receipts()) is None
 
 
 def test_a_job_already_stuck_at_installation_is_found_at_once():

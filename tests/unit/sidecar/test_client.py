@@ -8,12 +8,12 @@ import zipfile
 
 import pytest
 
-from runreceipt.model.protocol import Error
+from devtools.cluster.places import ROOT
+from devtools.cluster.waiting import wait_for
+from runreceipt.model.sidecar_protocol import Error
 from runreceipt_client import NoSidecar, Run
-from tests.harness.places import ROOT
-from tests.harness.waiting import wait_for
-from tests.workload.local_pod import ODD_TEXTS, finish, local_pod
-from tests.workload.report_server import Effect
+from tests.support.local_pod import ODD_TEXTS, finish, local_pod
+from tests.support.report_server import Effect
 
 
 @pytest.fixture

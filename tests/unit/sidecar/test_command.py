@@ -7,10 +7,10 @@ import signal
 
 import pytest
 
-from runreceipt.model.protocol import Error
-from tests.harness.waiting import wait_for
-from tests.workload.local_pod import ODD_TEXTS, finish, local_pod
-from tests.workload.report_server import Effect
+from devtools.cluster.waiting import wait_for
+from runreceipt.model.sidecar_protocol import Error
+from tests.support.local_pod import ODD_TEXTS, finish, local_pod
+from tests.support.report_server import Effect
 
 SHELLS = {"dash": ["dash"], "ash": ["busybox", "ash"], "bash": ["bash", "--posix"]}
 

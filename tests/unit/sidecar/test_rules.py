@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runreceipt.model import names, protocol, receipt
-from runreceipt.rules import durations
+from runreceipt.formats import durations
+from runreceipt.model import names, receipt, sidecar_protocol
 from runreceipt_sidecar import errors, fields, limits
 from runreceipt_sidecar.errors import Refused
-from runreceipt_sidecar.message import termination_message
 from runreceipt_sidecar.state import State
+from runreceipt_sidecar.termination_message import termination_message
 
 AT = "2026-12-24T18:00:00.000Z"
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -23,11 +23,16 @@ def test_limits_and_statuses_are_the_operators():
         return annotated.__metadata__[0].max_length
 
     ours = (limits.NAME_CHARS, limits.ID_CHARS, limits.KEY_CHARS, limits.RESULT_CHARS)
-    assert ours == tuple(map(longest, (protocol.Name, protocol.Id, protocol.Key, protocol.Result)))
+    assert ours == tuple(
+        map(longest, (sidecar_protocol.Name, sidecar_protocol.Id, sidecar_protocol.Key, sidecar_protocol.Result))
+    )
     ours = (limits.STAGES, limits.READ_KINDS, limits.READ_IDS)
     assert ours == (receipt.MAX_STAGES, receipt.MAX_READ_KINDS, receipt.MAX_READ_IDS)
-    assert (limits.BODY_BYTES, limits.RENEW_SECONDS) == (protocol.MAX_BODY_BYTES, protocol.RENEW_SECONDS)
-    assert all(errors.STATUS.get(error, status) == status for error, status in protocol.STATUS.items())
+    assert (limits.BODY_BYTES, limits.RENEW_SECONDS) == (
+        sidecar_protocol.MAX_BODY_BYTES,
+        sidecar_protocol.RENEW_SECONDS,
+    )
+    assert all(errors.STATUS.get(error, status) == status for error, status in sidecar_protocol.STATUS.items())
 
 
 @pytest.mark.parametrize("typed", ["90m", "1h30m", " 1H 30M ", "1.5 hours", "2d", "1wk", "15 mins", "0s"])
@@ -90,7 +95,7 @@ def test_a_message_fits_and_counts_what_it_leaves_out(budget, stages, reads, owe
     before = json.dumps(vars(state))
 
     message = termination_message(state, budget)
-    report = msgspec.json.decode(message, type=protocol.Report)
+    report = msgspec.json.decode(message, type=sidecar_protocol.Report)
     assert len(message) <= budget
     assert json.dumps(vars(state)) == before
     assert (report.turned_away is not None, report.read_unlocked) == (skip is not None, bool(reads))
@@ -104,6 +109,6 @@ def test_room_goes_to_commits_before_aborts_results_and_stages():
     state.enter("s" * 128, AT)
     for number in range(40):
         owe(state, number, "Committed" if number >= 15 else "Aborted", "r" * 500)
-    report = msgspec.json.decode(termination_message(state, 4096), type=protocol.Report)
+    report = msgspec.json.decode(termination_message(state, 4096), type=sidecar_protocol.Report)
     assert [(s.state, s.result) for s in report.unsent] == [("Committed", "")] * 25 + [("Aborted", "")] * 10
     assert (report.stages, report.stages_omitted) == ((), 1)

@@ -13,11 +13,11 @@ import msgspec
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from runreceipt.model.protocol import Error
-from tests.harness.pki import write_certificates
-from tests.harness.waiting import wait_for
-from tests.workload.local_pod import MAIN, local_pod
-from tests.workload.report_server import HANDOFF, Effect
+from devtools.cluster.pki import write_certificates
+from devtools.cluster.waiting import wait_for
+from runreceipt.model.sidecar_protocol import Error
+from tests.support.local_pod import MAIN, local_pod
+from tests.support.report_server import HANDOFF, Effect
 
 
 @pytest.fixture

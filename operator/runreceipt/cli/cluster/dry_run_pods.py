@@ -8,8 +8,9 @@ import msgspec
 
 from runreceipt.cli.session import Session
 from runreceipt.model import names
-from runreceipt.model.workload import Job, Pod
-from runreceipt.rules import inject
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.rules.guard import inject
 
 Json = dict[str, Any]
 

@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple
 import msgspec
 from msgspec import field
 
+from runreceipt.cli.cluster.kubectl import KubectlError
 from runreceipt.cli.session import Session
-from runreceipt.kube.kubectl import KubectlError
 from runreceipt.model import names
 from runreceipt.model.base import Object, Resource, Shape
 from runreceipt.model.config import Config

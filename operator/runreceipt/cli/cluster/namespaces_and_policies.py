@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from runreceipt.cli.cluster.kubectl import KubectlError
 from runreceipt.cli.session import Session
-from runreceipt.kube.kubectl import KubectlError
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
-from runreceipt.model.workload import Namespace
-from runreceipt.rules.review import Context
+from runreceipt.rules.settings.validation import Context
 
 
 def policies(session: Session, scope: str) -> list[Policy]:

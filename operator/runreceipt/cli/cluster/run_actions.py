@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from runreceipt.cli.arguments import UsageError
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output.listing import print_data, wants_data
+from runreceipt.cli.output.terminal import Span
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span
-from runreceipt.cli.view import print_data, wants_data
-from runreceipt.kube.kubectl import KubectlError
+from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, ActionSpec, RunAction
 from runreceipt.model.base import Meta, manifest
-from runreceipt.rules.durations import show
 
 # Labels the actions of one command, so that one list finds all their results.
 REQUEST = names.PREFIX + "request"

@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 
-from runreceipt.cli import accounts, installs, manifests, surroundings
+from runreceipt.cli import manifests
 from runreceipt.cli.arguments import UsageError
+from runreceipt.cli.cluster import installs, namespaces_and_policies
+from runreceipt.cli.cluster.kubectl import KubectlError
 from runreceipt.cli.manifests import Entry, ManifestError
+from runreceipt.cli.output.listing import print_data, wants_data
+from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text, plural
-from runreceipt.cli.view import print_data, wants_data
-from runreceipt.kube.kubectl import KubectlError
+from runreceipt.formats import cron
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Job, Namespace
-from runreceipt.rules import audit, cron
+from runreceipt.rules import audit
 from runreceipt.rules.audit import Finding, Inventory
+from runreceipt.views import by_cronjob
 
 CLEAN, FINDINGS, ERROR = 0, 1, 2
 
@@ -42,7 +46,7 @@ def run(session: Session) -> int:
     chosen = inventory.cronjobs
     if options.names or options.selector:
         matching = session.list(CronJob, session.scope, options.selector) if options.selector else chosen
-        keys = {(a.namespace, a.name) for a in accounts.named(session, accounts.gather((), matching))}
+        keys = {(a.namespace, a.name) for a in by_cronjob.named(session, by_cronjob.gather((), matching))}
         chosen = [cronjob for cronjob in chosen if cronjob.key in keys]
         found = [one for one in found if isinstance(one.subject, CronJob) and one.subject.key in keys]
     order = {id(one): index for index, one in enumerate([entry.object for entry in entries] or chosen)}
@@ -79,8 +83,8 @@ def _read_cluster(session: Session) -> Inventory:
     jobs, receipts = session.start(session.list_if_allowed, Job, scope), session.start(session.list, RunReceipt, scope)
     inventory = Inventory(cronjobs=session.list(CronJob, scope), jobs=jobs.result() or [])
     inventory.namespaces, inventory.policies = (
-        surroundings.namespaces(session, scope),
-        surroundings.policies(session, scope),
+        namespaces_and_policies.namespaces(session, scope),
+        namespaces_and_policies.policies(session, scope),
     )
     try:
         inventory.receipts = receipts.result()
@@ -130,5 +134,5 @@ def _print(
         lines += [Span(f"  {check}", "yellow"), *session.out.paragraph(f"{message}.", indent=4)]
         lines += session.out.paragraph(f"Fix: {fix}", indent=4, style="cyan")
     outcome = plural(len(found), "finding") if found else "no findings"
-    unread = f"; {plural(len(errors), 'error')} kept the rest from being read" if errors else ""
-    session.out.print(*lines, *([""] if lines else []), f"{plural(audited, 'CronJob')} audited: {outcome}{unread}.")
+    needed = f"; {plural(len(errors), 'error')} kept the rest from being read" if errors else ""
+    session.out.print(*lines, *([""] if lines else []), f"{plural(audited, 'CronJob')} audited: {outcome}{needed}.")

@@ -9,21 +9,23 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import msgspec
 from cryptography import x509
 
-from runreceipt.cli import installs, marks, trial
-from runreceipt.cli.installs import Install
+from runreceipt.cli.cluster import dry_run_pods, installs
+from runreceipt.cli.cluster.installs import Install
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import print_data, wants_data
+from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text, plural
-from runreceipt.cli.view import print_data, wants_data
-from runreceipt.kube.kubectl import KubectlError
+from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.action import RunAction
 from runreceipt.model.base import Object, Resource
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.model.workload import CronJob, Namespace
-from runreceipt.rules.durations import show
 
 OLDEST_KUBERNETES = (1, 31)
 # Many terms, so that the clock of a laptop may be a little off.
@@ -177,9 +179,9 @@ def _parsed(pem: bytes) -> list[x509.Certificate]:
 
 def expiry(subject: str, until: datetime, now: datetime, fix: str) -> Check:
     if until <= now:
-        return Check("FAIL", subject, f"expired {marks.when(until, now)}", fix)
+        return Check("FAIL", subject, f"expired {styles.when(until, now)}", fix)
     near = until - now < NEAR_EXPIRY
-    return Check("warn" if near else "ok", subject, f"valid until {marks.when(until, now)}", fix if near else "")
+    return Check("warn" if near else "ok", subject, f"valid until {styles.when(until, now)}", fix if near else "")
 
 
 def _certificates(session: Session, install: Install, config: Config) -> Iterator[Check]:
@@ -244,7 +246,7 @@ def _sample(namespace: str, annotations: dict[str, str]) -> dict[str, Any]:
 def _probe_guard(session: Session, namespace: str, fix: str) -> Check:
     cronjob = _sample(namespace, {})
     cronjob["metadata"]["uid"] = str(uuid.uuid4())
-    if trial.through_webhook(session, cronjob):
+    if dry_run_pods.through_webhook(session, cronjob):
         return Check("ok", "Webhook guard", "holds a guarded Job")
     return Check("FAIL", "Webhook guard", f"let a guarded Job through in {namespace}", fix)
 

@@ -5,8 +5,8 @@ import sys
 import aiohttp
 from kubernetes.aio.config import ConfigException
 
-from runreceipt.cli import installs
 from runreceipt.cli.arguments import UsageError
+from runreceipt.cli.cluster import installs
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.controllers import drain
 from runreceipt.kube.client import ApiError

@@ -1,12 +1,13 @@
 """`kubectl receipts effects`: the ledger."""
 
-from runreceipt.cli import accounts, marks
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
+from runreceipt.cli.output.terminal import Span, Text, clip
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text, clip
-from runreceipt.cli.view import Json, View, fitted, show, tabulate
 from runreceipt.model import names
 from runreceipt.model.base import manifest
 from runreceipt.model.effect import EffectState, SideEffect
+from runreceipt.views import by_cronjob
 
 _STYLES = {
     EffectState.IN_DOUBT: "alarm",
@@ -25,7 +26,7 @@ def _load(session: Session) -> list[SideEffect]:
     options = session.options
     effects = session.list(SideEffect, session.scope, names.UNSETTLED if options.in_doubt else "")
     if options.names or options.selector:
-        chosen = {(a.namespace, a.name) for a in accounts.named(session, accounts.load(session))}
+        chosen = {(a.namespace, a.name) for a in by_cronjob.named(session, by_cronjob.load(session))}
         effects = [effect for effect in effects if (effect.namespace, effect.status.cron_job) in chosen]
     return [effect for effect in effects if effect.status.state == EffectState.IN_DOUBT or not options.in_doubt]
 
@@ -44,7 +45,7 @@ def build(session: Session, effects: list[SideEffect]) -> View:
             clip(spec.key, _KEY_COLUMNS) if session.out.interactive and not wide else spec.key,
             Span(status.state, _STYLES[status.state]),
             status.run_id,
-            marks.age(status.attempted_at, session.now),
+            styles.age(status.attempted_at, session.now),
         ]
         if wide:
             row += [spec.kind, status.pod, status.resolved_by, effect.name]

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 
-from runreceipt.cli import accounts, advice, evidence, marks, surroundings
-from runreceipt.cli.accounts import Account, Target
+from runreceipt.cli.cluster import namespaces_and_policies
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import Json, print_data, wants_data
+from runreceipt.cli.output.terminal import Span, Terminal, Text, plural, width
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Terminal, Text, plural, width
-from runreceipt.cli.view import Json, print_data, wants_data
-from runreceipt.kube.kubectl import KubectlError
 from runreceipt.model.base import manifest
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.receipt import Lock, RunReceipt
 from runreceipt.model.settings import Chosen
-from runreceipt.model.workload import CronJob
-from runreceipt.rules import settings, standing, table
+from runreceipt.rules.receipts import decision_table, outcomes
+from runreceipt.rules.settings import effective
+from runreceipt.views import advice, by_cronjob, evidence
+from runreceipt.views.by_cronjob import Account, Target
 
 _OTHERS_SHOWN = 5
 
@@ -21,8 +24,8 @@ def run(session: Session) -> int:
     if not session.options.names:
         _print_table(session)
         return 0
-    found = accounts.load(session)
-    targets = [accounts.find_one(session, found, name) for name in session.options.names]
+    found = by_cronjob.load(session)
+    targets = [by_cronjob.find_one(session, found, name) for name in session.options.names]
     told = [tell(session, found, target) for target in targets]
     if wants_data(session):
         print_data(session, told[0][0] if len(told) == 1 else {"items": [data for data, _ in told]})
@@ -43,17 +46,19 @@ def _pairs(out: Terminal, pairs: Sequence[tuple[Span, str]]) -> list[Text]:
 
 def _print_table(session: Session) -> None:
     if wants_data(session):
-        costs = [{"windowCost": row.cost, "when": row.when} for row in table.COSTS]
-        rules = [{"rule": row.rule, "when": row.when, "nextAction": row.action} for row in table.RULES]
+        costs = [{"windowCost": row.cost, "when": row.when} for row in decision_table.COSTS]
+        rules = [{"rule": row.rule, "when": row.when, "nextAction": row.action} for row in decision_table.RULES]
         print_data(session, {"costs": costs, "rules": rules})
         return
-    room = max(len(row.rule) for row in table.RULES) + 2
+    room = max(len(row.rule) for row in decision_table.RULES) + 2
     session.out.print(
         Span("What did it cost? The first match wins.", "bold"),
-        *_pairs(session.out, [(Span(row.cost, "cyan"), row.when) for row in table.COSTS]),
+        *_pairs(session.out, [(Span(row.cost, "cyan"), row.when) for row in decision_table.COSTS]),
         "",
         Span("What next? The first match wins.", "bold"),
-        *_pairs(session.out, [(Span(row.rule.ljust(room) + row.action, "cyan"), row.when) for row in table.RULES]),
+        *_pairs(
+            session.out, [(Span(row.rule.ljust(room) + row.action, "cyan"), row.when) for row in decision_table.RULES]
+        ),
     )
 
 
@@ -68,21 +73,21 @@ def _lock_now(session: Session, found: Sequence[Account], receipt: RunReceipt) -
             owner = session.get(RunReceipt, *lock.owner.key)
         except KubectlError:
             return lock
-    return owner.status.lock if owner and owner.holding else None
+    return owner.status.lock if owner and owner.holds_lock else None
 
 
 def _settings_now(session: Session, cronjob: CronJob) -> tuple[Chosen, ...]:
     """For a CronJob that has no receipt to list them."""
-    governing = surroundings.of_namespace(session, cronjob.namespace).governing(cronjob)
+    governing = namespaces_and_policies.of_namespace(session, cronjob.namespace).governing(cronjob)
     template = cronjob.spec.job_template
     annotations = cronjob.metadata.annotations, template.metadata.annotations
-    return settings.resolve(*annotations, governing, parallelism=template.spec.parallelism).chosen
+    return effective.resolve(*annotations, governing, parallelism=template.spec.parallelism).chosen
 
 
 def _cost_row(receipt: RunReceipt, session: Session) -> str:
     """Two rows give None, so the table is asked again which one matched."""
-    again = table.judge(receipt, standing.ended(receipt) if receipt.final else session.now).cost
-    rows = [again] if again.cost == receipt.status.window_cost else table.COSTS
+    again = decision_table.judge(receipt, outcomes.ended(receipt) if receipt.final else session.now).cost
+    rows = [again] if again.cost == receipt.status.window_cost else decision_table.COSTS
     text = "; or ".join(row.when for row in rows if row.cost == receipt.status.window_cost)
     return "no costlier row matched" if text == "otherwise" else text
 
@@ -101,11 +106,13 @@ def tell(session: Session, found: Sequence[Account], target: Target) -> tuple[Js
         steps = [advice.Step("If a slot has passed, check the installation:", session.command("receipts", "doctor"))]
     else:
         status = receipt.status
-        title = [Span(f"{receipt.namespace}/{receipt.name}", "bold"), Span("  "), marks.phase(status.phase)]
+        title = [Span(f"{receipt.namespace}/{receipt.name}", "bold"), Span("  "), styles.phase(status.phase)]
         title += (
-            [Span(f" ({status.reason})  "), marks.action(status.next_action)] if status.next_action != "None" else []
+            [Span(f" ({status.reason})  "), styles.action(status.next_action)] if status.next_action != "None" else []
         )
-        rule = next((row.when for row in table.RULES if row.rule == status.rule), "a rule newer than this plugin")
+        rule = next(
+            (row.when for row in decision_table.RULES if row.rule == status.rule), "a rule newer than this plugin"
+        )
         rule = "no other row matched" if rule == "otherwise" else rule
         cost = _cost_row(receipt, session)
         verdict = [
@@ -114,7 +121,7 @@ def tell(session: Session, found: Sequence[Account], target: Target) -> tuple[Js
             ("Next action", status.next_action + (", with mustReread" if status.must_reread else "")),
         ]
         facts = evidence.facts(receipt, session.now)
-        sections["What happened"] = [*out.paragraph(accounts.summary(receipt, session.now))]
+        sections["What happened"] = [*out.paragraph(by_cronjob.summary(receipt, session.now))]
         sections["Evidence"] = _pairs(out, [(Span(label, "dim"), text) for label, text in facts])
         sections["Decision"] = _pairs(out, [(Span(label, "dim"), text) for label, text in verdict])
         chosen = status.settings

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runreceipt.cli import accounts
-from runreceipt.cli.accounts import Account
+from runreceipt.cli.output.listing import as_json
+from runreceipt.cli.output.terminal import plural, visible
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import plural, visible
-from runreceipt.cli.view import as_json
+from runreceipt.formats import cron
 from runreceipt.model.base import manifest
 from runreceipt.model.receipt import MAX_HISTORY, Lock, RunReceipt, Trigger
-from runreceipt.rules import cron
+from runreceipt.views import by_cronjob
+from runreceipt.views.by_cronjob import Account
 
 COLUMNS = (
     *("record", "namespace", "cronJob", "runId", "trigger", "firstSlot", "lastSlot", "slots", "phase", "reason"),
@@ -43,7 +43,7 @@ def removed(account: Account) -> Iterator[Removed]:
     lost = [
         past
         for slot, past in sorted(remembered.items())
-        if not any(accounts.covers(r, slot) or r.spec.scheduled_at == slot for r in kept)
+        if not any(by_cronjob.covers(r, slot) or r.spec.scheduled_at == slot for r in kept)
     ]
     scheduled = [receipt for receipt in kept if receipt.spec.trigger == Trigger.SCHEDULE]
     for earlier, later in zip([None, *scheduled], [*scheduled, None], strict=True):
@@ -146,4 +146,4 @@ def write(session: Session, found: list[Account]) -> int:
 
 
 def run(session: Session) -> int:
-    return write(session, accounts.named(session, accounts.load(session)))
+    return write(session, by_cronjob.named(session, by_cronjob.load(session)))

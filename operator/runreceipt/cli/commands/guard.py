@@ -5,17 +5,21 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runreceipt.cli import accounts, surroundings, trial
 from runreceipt.cli.arguments import UsageError
+from runreceipt.cli.cluster import dry_run_pods, namespaces_and_policies
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Refusal, Session
-from runreceipt.cli.text import Span, Text, plural
-from runreceipt.kube.kubectl import KubectlError
 from runreceipt.model import names
 from runreceipt.model.base import Resource
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.settings import LockMode, OnLocked, Settings
-from runreceipt.model.workload import CronJob, Namespace
-from runreceipt.rules import audit, gating, policy, settings
-from runreceipt.rules.review import Context
+from runreceipt.rules import audit
+from runreceipt.rules.guard import eligibility
+from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.settings.validation import Context
+from runreceipt.views import by_cronjob
 
 Json = dict[str, Any]
 
@@ -42,11 +46,11 @@ def run(session: Session) -> int:
         raise Refusal(f"there is no namespace {namespace}: `{session.command('get', 'namespaces')}` lists them")
     listed = session.fetch(CronJob.resource, namespace, options.selector)
     bodies = {body["metadata"]["name"]: body for body in map(msgspec.json.decode, listed)}
-    known = accounts.gather((), [msgspec.json.decode(raw, type=CronJob) for raw in listed])
-    cronjobs = [account.cronjob for account in accounts.named(session, known) if account.cronjob]
+    known = by_cronjob.gather((), [msgspec.json.decode(raw, type=CronJob) for raw in listed])
+    cronjobs = [account.cronjob for account in by_cronjob.named(session, known) if account.cronjob]
     if not (cronjobs or whole):
         raise Refusal(f"no CronJob in namespace {namespace} matches {options.selector}")
-    context = surroundings.of_namespace(session, namespace)
+    context = namespaces_and_policies.of_namespace(session, namespace)
     limits = _limit_ranges(session, namespace)
     tries = [session.start(_preview, session, one, bodies[one.name], context, limits, whole) for one in cronjobs]
     previews = [one.result() for one in tries]
@@ -89,7 +93,7 @@ def _gate(cronjob: CronJob, chosen: Settings) -> str:
     lock = chosen.lock or cronjob.name
     if chosen.lock_mode == LockMode.ON_REQUEST:
         return f"Jobs start at once, and the workload asks for lock {lock}"
-    if not gating.locked(cronjob, chosen):
+    if not eligibility.locked(cronjob, chosen):
         return "Jobs are held for a moment and take no lock, since concurrencyPolicy is Allow and no lock is set"
     busy = "are skipped" if chosen.on_locked == OnLocked.SKIP else "wait"
     return f"Jobs, manual ones too, start once they have lock {lock}, and {busy} while it is held"
@@ -110,26 +114,26 @@ def _preview(
 ) -> Preview:
     lines: list[Text] = [Span(f"cronjob/{cronjob.name}", "bold")]
     template = cronjob.spec.job_template
-    if whole and template.metadata.labels.get(names.GUARD) in policy.GUARD_OFF:
+    if whole and template.metadata.labels.get(names.GUARD) in policies.GUARD_OFF:
         return Preview([*lines, _line("Gate", "no change: its jobTemplate opts out")])
-    if why := policy.ungated(cronjob, True):
+    if why := policies.ungated(cronjob, True):
         return Preview([*lines, _line("Gate", f"no change: {why}", "yellow")])
     annotations = cronjob.metadata.annotations, template.metadata.annotations
-    chosen = settings.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
+    chosen = effective.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
     already = context.guarded(cronjob)
     lines.append(_line("Gate", ("guarded already: " if already else "") + _gate(cronjob, chosen)))
     problems = [problem for problem in chosen.problems if audit.is_certain(problem.message, context)]
-    fatal = any(problem.name in policy.NEED_THE_GUARD for problem in problems)
+    fatal = any(problem.name in policies.NEED_THE_GUARD for problem in problems)
     lines += [_line("Setting", problem.message, "red" if fatal else "yellow") for problem in problems]
-    plain, served = trial.job_of(body), None
+    plain, served = dry_run_pods.job_of(body), None
     try:
-        served = trial.through_webhook(session, body)
-        locked = gating.locked(cronjob, chosen)
-        guarded = served or trial.admitted(
-            session, trial.by_rule(plain, sidecar=chosen.sidecar, locked=locked, limit_ranges=limits)
+        served = dry_run_pods.through_webhook(session, body)
+        locked = eligibility.locked(cronjob, chosen)
+        guarded = served or dry_run_pods.admitted(
+            session, dry_run_pods.by_rule(plain, sidecar=chosen.sidecar, locked=locked, limit_ranges=limits)
         )
         lines.append(_line("Sidecar", _additions(plain, guarded)))
-        warnings = trial.pod_warnings(session, guarded)
+        warnings = dry_run_pods.pod_warnings(session, guarded)
     except KubectlError as error:
         if error.reason == "Forbidden":
             return Preview([*lines, _line("Pods", f"not tried: {error}", "yellow")], fatal and not already)
@@ -142,7 +146,7 @@ def _preview(
 
 def _refused_today(session: Session, plain: Json) -> bool:
     try:
-        trial.pod_warnings(session, trial.admitted(session, plain))
+        dry_run_pods.pod_warnings(session, dry_run_pods.admitted(session, plain))
     except KubectlError:
         return True
     return False

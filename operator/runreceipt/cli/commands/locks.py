@@ -4,13 +4,14 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from runreceipt.cli import accounts, marks
-from runreceipt.cli.accounts import Account
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
+from runreceipt.cli.output.terminal import Span, Text
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text
-from runreceipt.cli.view import Json, View, fitted, show, tabulate
+from runreceipt.formats import durations
 from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt
-from runreceipt.rules import durations
+from runreceipt.views import by_cronjob
+from runreceipt.views.by_cronjob import Account
 
 _ORDER = (LockState.STALE, LockState.ABANDONED, LockState.LIVE, LockState.FREE)
 
@@ -36,7 +37,7 @@ class Held(NamedTuple):
 
 def waits(receipt: RunReceipt, now: datetime) -> bool:
     hold = receipt.status.hold
-    if hold is None or receipt.final or receipt.holding:
+    if hold is None or receipt.final or receipt.holds_lock:
         return False
     return hold.wanted_until > now if hold.wanted_until else receipt.status.reason == Reason.LOCK_HELD
 
@@ -53,7 +54,7 @@ def survey(found: list[Account], now: datetime) -> list[Held]:
         name = next(r.status.hold.name for r in receipts if r.status.hold)
         waiters = sorted((r for r in receipts if waits(r, now)), key=_place)
         users = {(receipt.namespace, receipt.spec.cron_job) for receipt in receipts}
-        holders = [_own(receipt, name) for receipt in receipts if receipt.holding]
+        holders = [_own(receipt, name) for receipt in receipts if receipt.holds_lock]
         seen = [lock for r in waiters if (lock := r.status.lock) and lock.owner and lock.owner.key not in in_sight]
         locks += [Held(lease, name, lock, waiters, users) for lock in holders or seen[-1:] or (None,)]
     return sorted(locks, key=lambda held: (_ORDER.index(held.state), not held.waiters, held.lease))
@@ -74,8 +75,8 @@ def _place(receipt: RunReceipt) -> tuple[datetime, datetime]:
 def run(session: Session) -> int:
     def selected(session: Session) -> View:
         # A lock that a selected CronJob waits for is shown with its holder, whoever that is.
-        everyone = accounts.load(session, selected=False)
-        chosen = {(a.namespace, a.name) for a in (accounts.load(session) if session.options.selector else everyone)}
+        everyone = by_cronjob.load(session, selected=False)
+        chosen = {(a.namespace, a.name) for a in (by_cronjob.load(session) if session.options.selector else everyone)}
         return build(session, [held for held in survey(everyone, session.now) if held.users & chosen])
 
     return show(session, selected)
@@ -108,8 +109,8 @@ def build(session: Session, locks: list[Held]) -> View:
         )
         row: list[Text] = [
             held.name,
-            marks.state(held.state, lock.stale_reason),
-            marks.run_name(lock.owner, here) if lock.owner else "",
+            styles.state(held.state, lock.stale_reason),
+            styles.run_name(lock.owner, here) if lock.owner else "",
             "" if age is None else Span(durations.show(age), "alarm" if held.state == LockState.STALE else ""),
             "" if limit is None else durations.show(limit),
             lock.owner.stage if lock.owner else "",
@@ -117,7 +118,7 @@ def build(session: Session, locks: list[Held]) -> View:
         if wide:
             row += [lock.stale_threshold_source or "", lock.takeover_rule or "", lock.owner.pod if lock.owner else ""]
             row += [str(lock.fencing_token or ""), held.lease]
-        rows.append([*row, ",".join(marks.run_name(receipt.ref, here) for receipt in held.waiters)])
+        rows.append([*row, ",".join(styles.run_name(receipt.ref, here) for receipt in held.waiters)])
     header = ["LOCK", "STATE", "HOLDER", "AGE", "STALE-AFTER", "STAGE"]
     header += ["SOURCE", "TAKEOVER", "POD", "TOKEN", "LEASE"] if wide else []
     head, lines = tabulate(session, [*header, "WAITERS"], rows, [held.namespace for held in locks])

@@ -1,12 +1,13 @@
 """`kubectl receipts`: one row per CronJob, trouble first."""
 
-from runreceipt.cli import accounts, marks
-from runreceipt.cli.accounts import Account
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
+from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text, plural
-from runreceipt.cli.view import Json, View, fitted, show, tabulate
 from runreceipt.model.receipt import NextAction, Phase
-from runreceipt.rules import standing
+from runreceipt.rules.receipts import outcomes
+from runreceipt.views import by_cronjob
+from runreceipt.views.by_cronjob import Account
 
 STRIP = 12
 _URGENCY = (NextAction.ESCALATE, NextAction.REBUILD_STATE, NextAction.RETRY_LATER, NextAction.LEAVE_LOCK)
@@ -14,12 +15,12 @@ _URGENCY = (NextAction.ESCALATE, NextAction.REBUILD_STATE, NextAction.RETRY_LATE
 
 def run(session: Session) -> int:
     session.kubectl.cached = not session.options.watch
-    return show(session, lambda session: build(session, accounts.load(session)))
+    return show(session, lambda session: build(session, by_cronjob.load(session)))
 
 
 def recent(account: Account) -> list[Phase]:
     """The phases of the last slots, oldest first, those whose receipts are pruned included."""
-    slots = [(past.slot, past.phase, past.count) for past in standing.history(account.receipts)]
+    slots = [(past.slot, past.phase, past.count) for past in outcomes.history(account.receipts)]
     slots += [(r.status.slots.last, r.status.phase, r.status.slots.count) for r in account.receipts if not r.final]
     return [phase for _, phase, count in sorted(slots) for _ in range(min(count, STRIP))][-STRIP:]
 
@@ -27,7 +28,7 @@ def recent(account: Account) -> list[Phase]:
 def _urgency(account: Account) -> tuple[int, bool, bool]:
     """The holder of a stale lock comes before those that it keeps waiting."""
     action, focus = account.next_action, account.focus
-    cause = any(r.holding and r.status.rule == "stale-lock-kept" for r in account.escalations)
+    cause = any(r.holds_lock and r.status.rule == "stale-lock-kept" for r in account.escalations)
     fine = focus is None or focus.status.phase in (Phase.SUCCEEDED, Phase.RUNNING)
     return _URGENCY.index(action) if action in _URGENCY else len(_URGENCY), not cause, fine
 
@@ -53,7 +54,7 @@ def build(session: Session, found: list[Account]) -> View:
     items: list[Json] = []
     rows: list[list[Text]] = []
     for account in found:
-        focus, strip, success = account.focus, recent(account), accounts.last_success(account)
+        focus, strip, success = account.focus, recent(account), by_cronjob.last_success(account)
         schedule = account.cronjob.spec.schedule if account.cronjob else None
         items.append(
             {
@@ -76,21 +77,21 @@ def build(session: Session, found: list[Account]) -> View:
         )
         row: list[Text] = [
             Span(account.name, "bold" if account.next_action == NextAction.ESCALATE else ""),
-            [marks.PHASES[phase].on(session.out) for phase in strip],
-            marks.age(success, session.now),
-            marks.action(account.next_action),
+            [styles.PHASES[phase].on(session.out) for phase in strip],
+            styles.age(success, session.now),
+            styles.action(account.next_action),
         ]
         if wide:
             row += [focus.name, focus.status.rule, focus.status.window_cost] if focus else ["", "", ""]
             row.append(schedule or "")
-        story = accounts.summary(focus, session.now) if focus else ""
+        story = by_cronjob.summary(focus, session.now) if focus else ""
         rows.append([*row, f"{_note(account)} {story}".strip()])
     header = ["CRONJOB", "RECENT", "LAST-SUCCESS", "NEXT-ACTION"]
     header += ["RECEIPT", "RULE", "COST", "SCHEDULE"] if wide else []
     head, lines = tabulate(session, [*header, "SUMMARY"], rows, [account.namespace for account in found])
 
     shown = {phase for item in items for phase in item["recent"]}
-    foot: list[Text] = ["", marks.legend(session.out, ((m, p) for p, m in marks.PHASES.items() if p in shown))]
+    foot: list[Text] = ["", styles.legend(session.out, ((m, p) for p, m in styles.PHASES.items() if p in shown))]
     if found and found[0].next_action in _URGENCY[:2]:
         command = session.command("receipts", "explain", found[0].name, namespace=found[0].namespace)
         foot.append([Span("Start with: ", "dim"), Span(command, "cyan")])

@@ -1,13 +1,14 @@
 """`kubectl receipts release`."""
 
-from runreceipt.cli import accounts, requests
-from runreceipt.cli.accounts import Account
+from runreceipt.cli.cluster import run_actions
+from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.output.listing import wants_data
+from runreceipt.cli.output.terminal import Span
 from runreceipt.cli.session import Refusal, Session
-from runreceipt.cli.text import Span
-from runreceipt.cli.view import wants_data
-from runreceipt.kube.kubectl import KubectlError
 from runreceipt.model.action import Action
 from runreceipt.model.receipt import LockState, RunReceipt
+from runreceipt.views import by_cronjob
+from runreceipt.views.by_cronjob import Account
 
 _LOG_BYTES = 65536
 # The kubelet of a lost node never answers.
@@ -18,10 +19,10 @@ def holder(session: Session, found: list[Account], typed: str) -> RunReceipt:
     """The one run that the name points at. A waiter's name never stops the run that it waits for."""
     lock = typed.strip().lower().removeprefix("lock/")
     users = [r for a in found for r in a.receipts if r.status.hold and r.status.hold.name == lock]
-    named = accounts.matches(found, typed) if users else accounts.find(session, found, typed)
+    named = by_cronjob.matches(found, typed) if users else by_cronjob.find(session, found, typed)
     candidates = {r.key: r for t in named for r in ([t.receipt] if t.receipt else t.account.receipts)}
     candidates |= {receipt.key: receipt for receipt in users}
-    running = [r for r in candidates.values() if r.holding]
+    running = [r for r in candidates.values() if r.holds_lock]
     running = running or [r for r in candidates.values() if not r.final and r.status.let_go_at]
     if len(running) > 1:
         raise Refusal(f"{typed} could mean {' or '.join(r.name for r in running)}: name the one to stop")
@@ -57,17 +58,17 @@ def _print_logs(session: Session, receipt: RunReceipt) -> None:
 
 
 def run(session: Session) -> int:
-    receipt, force = holder(session, accounts.load(session), session.options.name), session.options.force
+    receipt, force = holder(session, by_cronjob.load(session), session.options.name), session.options.force
     if session.options.tail:
         _print_logs(session, receipt)
     if receipt.status.lock and receipt.status.lock.state == LockState.LIVE:
         session.warn(f"{receipt.name} is not stale: it is within its limits")
-    asked = requests.request(
-        receipt.namespace, Action.RELEASE, requests.reason(session), receipt=receipt.name, force=force
+    asked = run_actions.request(
+        receipt.namespace, Action.RELEASE, run_actions.reason(session), receipt=receipt.name, force=force
     )
     session.err.print(f"Stopping {receipt.name}" + ("." if force else ", and waiting for its pods to end."))
-    finished = requests.carry_out(session, [asked])
+    finished = run_actions.carry_out(session, [asked])
     if any(one.status and one.status.message.endswith("with force.") for one in finished):
         words = ("receipts", "release", receipt.name, "--force", "--reason", asked.spec.reason)
         session.err.print(Span(f"  {session.command(*words, namespace=receipt.namespace)}", "cyan"))
-    return 0 if requests.succeeded(finished, 1) else 1
+    return 0 if run_actions.succeeded(finished, 1) else 1

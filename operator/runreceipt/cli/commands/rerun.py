@@ -1,11 +1,12 @@
 """`kubectl receipts rerun`."""
 
-from runreceipt.cli import accounts, requests
+from runreceipt.cli.cluster import run_actions
+from runreceipt.cli.output.listing import wants_data
+from runreceipt.cli.output.terminal import Span
 from runreceipt.cli.session import Refusal, Session
-from runreceipt.cli.text import Span
-from runreceipt.cli.view import wants_data
 from runreceipt.model.action import Action
 from runreceipt.model.receipt import Phase, Reason, RunReceipt, Trigger
+from runreceipt.views import by_cronjob
 
 
 def _unserved(receipt: RunReceipt) -> bool:
@@ -14,20 +15,22 @@ def _unserved(receipt: RunReceipt) -> bool:
 
 
 def run(session: Session) -> int:
-    account, receipt, slot = accounts.find_one(session, accounts.load(session), session.options.name)
+    account, receipt, slot = by_cronjob.find_one(session, by_cronjob.load(session), session.options.name)
     slot = session.options.slot or slot
     if receipt is None:
-        fitting = (r for r in reversed(account.receipts) if (accounts.covers(r, slot) if slot else _unserved(r)))
+        fitting = (r for r in reversed(account.receipts) if (by_cronjob.covers(r, slot) if slot else _unserved(r)))
         receipt = next(fitting, None)
     if receipt is None:
         words = ("create", "job", f"{account.name[:52]}-manual", f"--from=cronjob/{account.name}")
         lack = "for that slot" if slot else "of a slot that did not succeed"
         command = session.command(*words, namespace=account.namespace)
         raise Refusal(f"{account.name} has no receipt {lack}: for an extra run, use `{command}`")
-    asked = requests.request(receipt.namespace, Action.RERUN, requests.reason(session), receipt=receipt.name, slot=slot)
-    finished = requests.carry_out(session, [asked])
+    asked = run_actions.request(
+        receipt.namespace, Action.RERUN, run_actions.reason(session), receipt=receipt.name, slot=slot
+    )
+    finished = run_actions.carry_out(session, [asked])
     for one in finished:
         if one.status and one.status.job and not wants_data(session):
             command = session.command("receipts", "explain", one.status.job, namespace=one.namespace)
             session.out.print([Span("Follow it with: ", "dim"), Span(command, "cyan")])
-    return 0 if requests.succeeded(finished, 1) else 1
+    return 0 if run_actions.succeeded(finished, 1) else 1

@@ -1,6 +1,6 @@
 """`kubectl receipts resolve`."""
 
-from runreceipt.cli import requests
+from runreceipt.cli.cluster import run_actions
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.model import names
 from runreceipt.model.action import Action
@@ -27,5 +27,5 @@ def run(session: Session) -> int:
     effect = _find(session)
     resolution = Resolution.HAPPENED if session.options.resolution == "happened" else Resolution.NOT_HAPPENED
     fields = {"queue": effect.spec.queue, "key": effect.spec.key, "resolution": resolution}
-    asked = requests.request(effect.namespace, Action.RESOLVE, requests.reason(session), **fields)
-    return 0 if requests.succeeded(requests.carry_out(session, [asked]), 1) else 1
+    asked = run_actions.request(effect.namespace, Action.RESOLVE, run_actions.reason(session), **fields)
+    return 0 if run_actions.succeeded(run_actions.carry_out(session, [asked]), 1) else 1

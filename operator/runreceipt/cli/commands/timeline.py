@@ -3,15 +3,16 @@
 from itertools import groupby
 from pathlib import Path
 
-from runreceipt.cli import accounts, lanes, marks
 from runreceipt.cli.arguments import UsageError
-from runreceipt.cli.lanes import Chart, Lane, Piece
-from runreceipt.cli.marks import Mark
+from runreceipt.cli.output import styles
+from runreceipt.cli.output.listing import Json, View, show
+from runreceipt.cli.output.styles import Mark
+from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Refusal, Session
-from runreceipt.cli.text import Span, Text, plural
-from runreceipt.cli.view import Json, View, show
+from runreceipt.formats import durations
 from runreceipt.model.receipt import Phase
-from runreceipt.rules import durations
+from runreceipt.views import by_cronjob, timeline_chart
+from runreceipt.views.timeline_chart import Chart, Lane, Piece
 
 _WAIT = Mark("─", "-", "yellow")
 _STALE = Mark("▚", "#", "alarm")
@@ -26,7 +27,7 @@ _NARROWEST = 30
 
 
 def _chart(session: Session) -> Chart:
-    return lanes.chart(accounts.named(session, accounts.load(session)), session.options.since, session.now)
+    return timeline_chart.chart(by_cronjob.named(session, by_cronjob.load(session)), session.options.since, session.now)
 
 
 def run(session: Session) -> int:
@@ -35,7 +36,7 @@ def run(session: Session) -> int:
         return show(session, lambda session: build(session, _chart(session)))
     if session.options.watch or session.options.output:
         raise UsageError("--html writes one page, so it takes neither -w nor -o")
-    from runreceipt.cli.timeline_page import page
+    from runreceipt.views.timeline_page import page
 
     text = page(session, _chart(session))
     if target == "-" and not session.out.interactive:
@@ -57,12 +58,12 @@ def _mark(piece: Piece) -> tuple[Mark, str]:
     if piece.kind == "stale":
         return _STALE, "stale"
     if piece.kind == "slot" and piece.phase == Phase.SUCCEEDED:
-        return marks.PHASES[piece.phase], "succeeded (receipt pruned)"
+        return styles.PHASES[piece.phase], "succeeded (receipt pruned)"
     if piece.kind == "run" and piece.phase == Phase.SKIPPED:
         return _TURNED_AWAY, "started, then skipped"
     if piece.kind == "run":
-        return _RUNS.get(piece.phase, marks.PHASES[piece.phase]), piece.phase
-    return marks.PHASES[piece.phase], "still open" if piece.phase == Phase.WAITING else piece.phase
+        return _RUNS.get(piece.phase, styles.PHASES[piece.phase]), piece.phase
+    return styles.PHASES[piece.phase], "still open" if piece.phase == Phase.WAITING else piece.phase
 
 
 def _weight(piece: Piece) -> int:
@@ -113,7 +114,7 @@ def build(session: Session, chart: Chart) -> View:
     span = chart.end - chart.start
     scale = f"The last {durations.show(span)}, at {durations.show(max(span.total_seconds() / columns, 1))} a column."
     quiet = f" {plural(chart.quiet, 'CronJob')} had nothing in it: try --since." if chart.quiet else ""
-    lines += ["", marks.legend(session.out, used), Span(scale + quiet, "dim")]
+    lines += ["", styles.legend(session.out, used), Span(scale + quiet, "dim")]
 
     items: list[Json] = [
         {

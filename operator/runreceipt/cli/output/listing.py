@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from runreceipt.cli.output.terminal import Text, clip, table
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Text, clip, table
 
 Json = dict[str, Any]
 
@@ -66,7 +66,7 @@ def fitted(session: Session, lines: Sequence[Text]) -> list[Text]:
 
 def show(session: Session, build: Callable[[Session], View]) -> int:
     if session.options.watch:
-        from runreceipt.cli.watching import follow
+        from runreceipt.cli.output.watch import follow
 
         follow(session, build)
     present(session, build(session))

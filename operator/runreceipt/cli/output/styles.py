@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from runreceipt.cli.text import Span, Terminal
+from runreceipt.cli.output.terminal import Span, Terminal
+from runreceipt.formats.durations import show
 from runreceipt.model.receipt import LockState, NextAction, Phase, RunRef
-from runreceipt.rules.durations import show
 
 
 class Mark(NamedTuple):

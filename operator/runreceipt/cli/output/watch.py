@@ -8,10 +8,10 @@ from typing import NoReturn
 
 import msgspec
 
+from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
+from runreceipt.cli.output.listing import Json, View, as_json, print_data, wants_data
+from runreceipt.cli.output.terminal import Span, Text, clip
 from runreceipt.cli.session import Session
-from runreceipt.cli.text import Span, Text, clip
-from runreceipt.cli.view import Json, View, as_json, print_data, wants_data
-from runreceipt.kube.kubectl import Kubectl, KubectlError
 from runreceipt.model.base import Object, Resource
 
 _SETTLE_SECONDS = 0.3

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules.policy import JOB_CONTROLLER
+from runreceipt.rules.settings.policies import JOB_CONTROLLER
 
 Json = dict[str, Any]
 

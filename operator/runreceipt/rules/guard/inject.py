@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from runreceipt.formats import quantities
 from runreceipt.model import names
-from runreceipt.rules import quantities
 
 Json = dict[str, Any]
 

@@ -18,11 +18,12 @@ from runreceipt.model.receipt import (
     RunRef,
 )
 from runreceipt.model.settings import Takeover
-from runreceipt.rules import leases, settings
-from runreceipt.rules.case import Case
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.table import may_have_started
-from runreceipt.rules.verdict import aged, amend, second, store
+from runreceipt.rules.locks import leases
+from runreceipt.rules.receipts.decision_table import may_have_started
+from runreceipt.rules.receipts.verdict import aged, amend, second, store
+from runreceipt.rules.settings import effective
+from runreceipt.rules.snapshot import Snapshot
 
 # How long a free lock is kept for the run at the front. One that cannot take it must not block the rest.
 TURN = timedelta(seconds=10)
@@ -40,18 +41,18 @@ class Answer(NamedTuple):
     soon: bool = False
 
 
-def waiters(case: Case, lease: str) -> list[RunReceipt]:
+def waiters(snapshot: Snapshot, lease: str) -> list[RunReceipt]:
     """The runs and slots that want a lock, first in line first."""
 
     def wants(receipt: RunReceipt) -> bool:
         hold = receipt.status.hold
-        if hold is None or receipt.holding:
+        if hold is None or receipt.holds_lock:
             return False
         if hold.wanted_until is not None:
-            return not case.due(hold.wanted_until)
+            return not snapshot.reached_or_wake(hold.wanted_until)
         return hold.mode == HoldMode.BEFORE_START and receipt.status.reason == Reason.LOCK_HELD
 
-    return sorted(filter(wants, case.known.claimants(lease)), key=_place)
+    return sorted(filter(wants, snapshot.known.claimants(lease)), key=_place)
 
 
 def _place(receipt: RunReceipt) -> tuple[object, ...]:
@@ -59,21 +60,21 @@ def _place(receipt: RunReceipt) -> tuple[object, ...]:
     return (hold and hold.queued_since) or slot, slot, receipt.key
 
 
-def seen_by(receipt: RunReceipt, holder: RunReceipt, case: Case) -> Lock:
+def seen_by(receipt: RunReceipt, holder: RunReceipt, snapshot: Snapshot) -> Lock:
     """The holder's own account of its lock: its settings alone decide what is stale."""
     lock, hold = holder.status.lock, holder.status.hold
-    if lock is None or lock.external or (lock.owner is None and not holder.holding):
+    if lock is None or lock.external or (lock.owner is None and not holder.holds_lock):
         name, since = hold.name if hold else holder.spec.cron_job, holder.status.let_go_at
         lock = Lock(name=name, owner=holder.ref, state=LockState.LIVE, held_since=since)
     if lock.owner and lock.owner.namespace != receipt.namespace:  # what its pods say is that namespace's business
         lock = replace(lock, detail="")
-    return aged(lock, receipt, min(case.now, holder.status.finished_at or case.now))
+    return aged(lock, receipt, min(snapshot.now, holder.status.finished_at or snapshot.now))
 
 
-def with_grant(receipt: RunReceipt, token: int, displaced: Displacement | None, case: Case) -> RunReceipt:
+def with_grant(receipt: RunReceipt, token: int, displaced: Displacement | None, snapshot: Snapshot) -> RunReceipt:
     status = receipt.status
     assert status.hold is not None
-    before, now = status.lock.owner if status.lock else None, second(case.now)
+    before, now = status.lock.owner if status.lock else None, second(snapshot.now)
     if before is not None and before.key != receipt.key:
         receipt = amend(receipt, waited_for=replace(before, stage=""))
     hold = replace(status.hold, granted_at=now, fencing_token=token, released_at=None, wanted_until=None)
@@ -86,65 +87,65 @@ def without_grant(receipt: RunReceipt) -> RunReceipt:
     return amend(receipt, hold=replace(receipt.status.hold, granted_at=None, fencing_token=None), lock=None)
 
 
-def ask(case: Case, receipt: RunReceipt) -> Answer:
+def ask(snapshot: Snapshot, receipt: RunReceipt) -> Answer:
     """Try for the lock. A grant counts only once it is stored in the receipt and then `confirmed`."""
     hold = receipt.status.hold
     assert hold is not None
-    if writes := leases.prepare(case, hold) or release(case, receipt):
+    if writes := leases.prepare(snapshot, hold) or release(snapshot, receipt):
         return Answer(writes)
-    lease = case.known.lease(hold.lease)
+    lease = snapshot.known.lease(hold.lease)
     assert lease is not None
     record = lease.record
-    holders = [r for r in case.known.claimants(hold.lease) if r.holding and r.key != receipt.key]
+    holders = [r for r in snapshot.known.claimants(hold.lease) if r.holds_lock and r.key != receipt.key]
     if holders:
         holder = next((r for r in holders if leases.names_run(lease, r)), holders[0])
-        seen, job = seen_by(receipt, holder, case), case.known.job(holder.status.job_uid)
-        ending = job is None or job.outcome is not None or case.known.gone(job.uid) is not None
+        seen, job = seen_by(receipt, holder, snapshot), snapshot.known.job(holder.status.job_uid)
+        ending = job is None or job.outcome is not None or snapshot.known.gone(job.uid) is not None
         return Answer([], seen=seen, soon=seen.takeover is not None or (ending and seen.state != LockState.STALE))
     if record.holder is not None:
         if leases.names_run(lease, receipt):  # granted just before a crash
-            return Answer([], with_grant(receipt, record.holder.token, record.displaced, case))
-        return _behind_lease(case, receipt, hold, lease)
-    ahead = [r for r in waiters(case, hold.lease) if r.status.job_uid and _place(r) < _place(receipt)]
-    if ahead and record.released_at and not case.due(record.released_at + TURN):
+            return Answer([], with_grant(receipt, record.holder.token, record.displaced, snapshot))
+        return _behind_lease(snapshot, receipt, hold, lease)
+    ahead = [r for r in waiters(snapshot, hold.lease) if r.status.job_uid and _place(r) < _place(receipt)]
+    if ahead and record.released_at and not snapshot.reached_or_wake(record.released_at + TURN):
         return Answer([], seen=receipt.status.lock or Lock(name=hold.name, state=LockState.FREE), soon=True)
-    token = leases.next_token(lease, case.now)
-    granted = with_grant(receipt, token, record.displaced, case)
-    return Answer([save(leases.taken(lease, receipt, token, case.now))], granted)
+    token = leases.next_token(lease, snapshot.now)
+    granted = with_grant(receipt, token, record.displaced, snapshot)
+    return Answer([save(leases.taken(lease, receipt, token, snapshot.now))], granted)
 
 
-def _behind_lease(case: Case, receipt: RunReceipt, hold: Hold, lease: Lease) -> Answer:
+def _behind_lease(snapshot: Snapshot, receipt: RunReceipt, hold: Hold, lease: Lease) -> Answer:
     """The Lease names a run that is not known to hold the lock: it is just starting, just ending, or lost."""
     holder = lease.record.holder
     assert holder is not None
-    known = case.known.receipt(*holder.key)
-    if (known is None or known.final) and (writes := leases.free_if_orphaned(case, lease)):
+    known = snapshot.known.receipt(*holder.key)
+    if (known is None or known.final) and (writes := leases.free_if_orphaned(snapshot, lease)):
         return Answer(writes)
     before = receipt.status.lock
     if known is not None and before is not None and before.owner is not None and before.owner.key == holder.key:
         return Answer([], seen=before, soon=True)
     owner = RunRef(namespace=holder.namespace, run_id=holder.run_id, cron_job=holder.cron_job)
-    since = second(lease.spec.acquire_time or case.now)
+    since = second(lease.spec.acquire_time or snapshot.now)
     seen = Lock(name=hold.name, owner=owner, state=LockState.LIVE, held_since=since, fencing_token=holder.token)
-    return Answer([], seen=aged(seen, receipt, case.now), soon=known is not None)
+    return Answer([], seen=aged(seen, receipt, snapshot.now), soon=known is not None)
 
 
-def confirmed(case: Case, receipt: RunReceipt) -> bool | None:
+def confirmed(snapshot: Snapshot, receipt: RunReceipt) -> bool | None:
     """Whether an uncached Lease bears out the grant in this receipt. None while the Lease is being rebuilt."""
     hold = receipt.status.hold
     assert hold is not None
-    lease = case.fresh.one(Lease, *leases.split(hold.lease))
+    lease = snapshot.uncached.read(Lease, *leases.split(hold.lease))
     if lease is None or not lease.record.verified:
         return None
     holder = lease.record.holder
     return holder is not None and leases.names_run(lease, receipt) and holder.token == hold.fencing_token
 
 
-def _displacement(case: Case, receipt: RunReceipt, lease: str) -> Displacement | None:
+def _displacement(snapshot: Snapshot, receipt: RunReceipt, lease: str) -> Displacement | None:
     status, lock = receipt.status, receipt.status.lock
     abandoned = lock is not None and lock.state == LockState.ABANDONED
     if status.reason != Reason.TAKEN_OVER and not (
-        (abandoned or status.phase == Phase.DISPLACED) and waiters(case, lease)
+        (abandoned or status.phase == Phase.DISPLACED) and waiters(snapshot, lease)
     ):
         return None
     started = may_have_started(receipt)
@@ -158,24 +159,26 @@ def _displacement(case: Case, receipt: RunReceipt, lease: str) -> Displacement |
         stale_reason=lock.stale_reason if lock else None,
         started=started,
         keys_in_doubt=status.effects.in_doubt if status.effects else 0,
-        blind=forced and started and not reported and not settings.restore(status.settings).idempotent,
+        blind=forced and started and not reported and not effective.restore(status.settings).idempotent,
     )
 
 
-def release(case: Case, receipt: RunReceipt) -> list[Write]:
+def release(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
     """Free the Lease, once the receipt says that the run is done with it."""
     hold = receipt.status.hold
-    lease = case.known.lease(hold.lease) if hold and not receipt.holding else None
+    lease = snapshot.known.lease(hold.lease) if hold and not receipt.holds_lock else None
     if hold is None or lease is None or not leases.names_run(lease, receipt):
         return []
     holder = lease.record.holder
     assert holder is not None
     if receipt.final:
-        return [save(leases.freed(lease, case.now, _displacement(case, receipt, hold.lease)))]
+        return [save(leases.freed(lease, snapshot.now, _displacement(snapshot, receipt, hold.lease)))]
     if hold.released_at is not None and holder.token == hold.fencing_token:
-        return [save(leases.freed(lease, case.now))]
-    if hold.mode == HoldMode.ON_REQUEST and case.due((lease.spec.acquire_time or case.now) + UNCOLLECTED):
+        return [save(leases.freed(lease, snapshot.now))]
+    if hold.mode == HoldMode.ON_REQUEST and snapshot.reached_or_wake(
+        (lease.spec.acquire_time or snapshot.now) + UNCOLLECTED
+    ):
         # Going through the receipt makes this and a late collection exclude each other.
-        dropped = replace(hold, fencing_token=holder.token, released_at=second(case.now))
-        return store(receipt, amend(receipt, hold=dropped), case.now)
+        dropped = replace(hold, fencing_token=holder.token, released_at=second(snapshot.now))
+        return store(receipt, amend(receipt, hold=dropped), snapshot.now)
     return []

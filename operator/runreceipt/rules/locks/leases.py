@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.lease import RECORD, Holder, Lease, Record, micro_time
 from runreceipt.model.receipt import Displacement, Hold, HoldMode, RunReceipt
-from runreceipt.model.workload import Job, Pod
-from runreceipt.rules import pods
-from runreceipt.rules.case import Case
 from runreceipt.rules.facts import Write, save
+from runreceipt.rules.runs import pods
+from runreceipt.rules.snapshot import Snapshot
 
 SILENT_AFTER = timedelta(seconds=60)
 # A holder's receipt is written just after its Lease, so a young Lease with no receipt is normal.
@@ -40,10 +41,10 @@ def next_token(lease: Lease | None, now: datetime) -> int:
     return max((lease.highest_token if lease else 0) + 1, int(now.timestamp()) * 10**6 + now.microsecond)
 
 
-def blank(case: Case, hold: Hold) -> Lease:
+def blank(snapshot: Snapshot, hold: Hold) -> Lease:
     namespace, name = split(hold.lease)
     lease = Lease(metadata=Meta(name=name, namespace=namespace, annotations={names.LOCK: hold.name}))
-    return recorded(lease, Record(keeper=f"{case.namespace}/{case.name}"))
+    return recorded(lease, Record(keeper=f"{snapshot.namespace}/{snapshot.name}"))
 
 
 def recorded(lease: Lease, record: Record, token: int = 0) -> Lease:
@@ -90,52 +91,52 @@ def renewed(lease: Lease, now: datetime) -> Lease:
     return replace(lease, spec=replace(lease.spec, renew_time=micro_time(now)))
 
 
-def prepare(case: Case, hold: Hold) -> list[Write]:
+def prepare(snapshot: Snapshot, hold: Hold) -> list[Write]:
     """Make a Lease fit to grant: create it, and only then look, uncached, for a run that already holds the lock.
 
     A run stores its grant and only then checks the Lease. So either this list finds that run, or its check fails.
     """
-    lease = case.known.lease(hold.lease)
+    lease = snapshot.known.lease(hold.lease)
     if lease is None:
-        return [save(blank(case, hold))]
+        return [save(blank(snapshot, hold))]
     if lease.record.verified:
         return []
-    scope = "" if hold.name.startswith(names.CLUSTER_LOCK) else case.namespace
-    found = case.fresh.labelled(RunReceipt, scope, names.LOCK, names.digest(hold.lease))
+    scope = "" if hold.name.startswith(names.CLUSTER_LOCK) else snapshot.namespace
+    found = snapshot.uncached.list_labelled(RunReceipt, scope, names.LOCK, names.digest(hold.lease))
     tokens = {r.key: r.status.hold.fencing_token or 0 for r in found if r.status.hold}
-    holders = [receipt for receipt in found if receipt.holding]
+    holders = [receipt for receipt in found if receipt.holds_lock]
     if holders:
         holder = max(holders, key=lambda r: (r.status.started_at is not None, tokens[r.key]))
-        lease = taken(lease, holder, tokens[holder.key], case.now)
+        lease = taken(lease, holder, tokens[holder.key], snapshot.now)
     return [save(recorded(lease, replace(lease.record, verified=True), max(tokens.values(), default=0)))]
 
 
-def free_if_orphaned(case: Case, lease: Lease) -> list[Write]:
+def free_if_orphaned(snapshot: Snapshot, lease: Lease) -> list[Write]:
     """Free a Lease whose holder can no longer do so, as when its namespace was deleted."""
     holder = lease.record.holder
     assert holder is not None
-    if lease.spec.acquire_time and not case.due(lease.spec.acquire_time + ORPHAN_AFTER):
+    if lease.spec.acquire_time and not snapshot.reached_or_wake(lease.spec.acquire_time + ORPHAN_AFTER):
         return []
-    case.look_again(5)
-    receipt = case.fresh.one(RunReceipt, holder.namespace, holder.run_id)
+    snapshot.wake_in(5)
+    receipt = snapshot.uncached.read(RunReceipt, holder.namespace, holder.run_id)
     if receipt is not None and receipt.status.job_uid == holder.job_uid and not receipt.final:
         return []
-    job = case.fresh.one(Job, holder.namespace, holder.job)
+    job = snapshot.uncached.read(Job, holder.namespace, holder.job)
     if job is not None and job.uid == holder.job_uid and job.outcome is None:
         return []
-    left = case.fresh.labelled(Pod, holder.namespace, names.CONTROLLER_UID, holder.job_uid)
-    return [save(freed(lease, case.now))] if all(map(pods.has_ended, left)) else []
+    left = snapshot.uncached.list_labelled(Pod, holder.namespace, names.CONTROLLER_UID, holder.job_uid)
+    return [save(freed(lease, snapshot.now))] if all(map(pods.has_ended, left)) else []
 
 
-def witness(case: Case, receipt: RunReceipt) -> list[Write]:
+def witness(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
     """Have the Lease show a run that holds the lock, unless it shows another."""
     hold = receipt.status.hold
     assert hold is not None
-    lease, token = case.known.lease(hold.lease), hold.fencing_token or 0
+    lease, token = snapshot.known.lease(hold.lease), hold.fencing_token or 0
     if lease is None or lease.record.holder is None:
         if lease and hold.mode == HoldMode.ON_REQUEST and token < lease.highest_token:
             return []  # a grant that a later one overtook: the next request for the lock withdraws it
-        return [save(taken(lease or blank(case, hold), receipt, token, case.now))]
+        return [save(taken(lease or blank(snapshot, hold), receipt, token, snapshot.now))]
     revoked = receipt.status.stop is not None
     if names_run(lease, receipt) and lease.record.revoked != revoked:
         return [save(recorded(lease, replace(lease.record, revoked=revoked)))]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from runreceipt.model.protocol import RENEW_SECONDS
+from runreceipt.model.builtin.cluster import Node
 from runreceipt.model.receipt import (
     HoldMode,
     Lock,
@@ -16,11 +16,14 @@ from runreceipt.model.receipt import (
     ThresholdSource,
 )
 from runreceipt.model.settings import Takeover
-from runreceipt.model.workload import Node
-from runreceipt.rules import gating, leases, pods, standing
-from runreceipt.rules.run import Run
-from runreceipt.rules.table import may_have_started
-from runreceipt.rules.verdict import age_is_outdated_at, aged
+from runreceipt.model.sidecar_protocol import RENEW_SECONDS
+from runreceipt.rules.guard import eligibility
+from runreceipt.rules.locks import leases
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.decision_table import may_have_started
+from runreceipt.rules.receipts.verdict import age_is_outdated_at, aged
+from runreceipt.rules.runs import pods
+from runreceipt.rules.runs.job_state import Run
 
 
 class Staleness(NamedTuple):
@@ -37,7 +40,7 @@ def safe_to_stop(run: Run, receipt: RunReceipt) -> bool:
         return run.settings.takeover == Takeover.WHEN_STALE
     if run.settings.idempotent or not may_have_started(receipt):
         return True
-    effects, known = receipt.status.effects, run.case.known
+    effects, known = receipt.status.effects, run.snapshot.known
     unsettled = known.unsettled_of(receipt.namespace, receipt.spec.cron_job)
     has_open = any(e.status.job_uid == receipt.status.job_uid and e.status.pod for e in unsettled)
     return effects is not None and effects.begun > 0 and not has_open
@@ -45,10 +48,10 @@ def safe_to_stop(run: Run, receipt: RunReceipt) -> bool:
 
 def _unheard(run: Run, receipt: RunReceipt, since: datetime, age_limit: Staleness) -> list[Staleness]:
     """The two reasons that rest on the sidecar. Neither counts time for which the operator was away."""
-    case, status = run.case, receipt.status
+    snapshot, status = run.snapshot, receipt.status
     if status.sidecar is None or status.hold is None or status.started_at is None or run.ending:
         return []
-    lease = case.known.lease(status.hold.lease)
+    lease = snapshot.known.lease(status.hold.lease)
     renewed = lease.spec.renew_time if lease and leases.names_run(lease, receipt) else None
     before = status.lock.stale_reason if status.lock else None
     running = [tried.started_at for tried in run.attempts if tried.started_at and not tried.finished_at]
@@ -56,12 +59,14 @@ def _unheard(run: Run, receipt: RunReceipt, since: datetime, age_limit: Stalenes
     if timeout := run.settings.progress_timeout:
         deadline = max(since, status.sidecar.progress_at or since, status.started_at, *running) + timeout
         heard = renewed is not None and renewed >= deadline
-        patience = max(deadline, case.known.serving_since) + timedelta(seconds=2 * RENEW_SECONDS)
-        if case.due(deadline) and (heard or before == StaleReason.NO_PROGRESS or case.due(patience)):
+        patience = max(deadline, snapshot.known.serving_since) + timedelta(seconds=2 * RENEW_SECONDS)
+        if snapshot.reached_or_wake(deadline) and (
+            heard or before == StaleReason.NO_PROGRESS or snapshot.reached_or_wake(patience)
+        ):
             found.append(Staleness(StaleReason.NO_PROGRESS, timeout, ThresholdSource.SETTING, firm=heard))
     if status.sidecar.heard_at and renewed and running:
-        serving = () if before == StaleReason.SILENT else (case.known.serving_since,)
-        if case.due(max(renewed, *running, *serving) + leases.SILENT_AFTER):
+        serving = () if before == StaleReason.SILENT else (snapshot.known.serving_since,)
+        if snapshot.reached_or_wake(max(renewed, *running, *serving) + leases.SILENT_AFTER):
             found.append(age_limit._replace(reason=StaleReason.SILENT, firm=False))
     return found
 
@@ -70,9 +75,9 @@ def _unreachable(run: Run) -> str:
     """Stopping a Job proves nothing about a pod on a node that cannot be heard."""
     for tried in run.attempts:
         if tried.node and not tried.finished_at:
-            node = run.case.fresh.one(Node, "", tried.node)
+            node = run.snapshot.uncached.read(Node, "", tried.node)
             if node is not None and pods.ready_since(node) is None:
-                run.case.look_again(15)
+                run.snapshot.wake_in(15)
                 return f"Pod {tried.pod} has not ended: its node {tried.node} is unreachable"
     return ""
 
@@ -80,7 +85,7 @@ def _unreachable(run: Run) -> str:
 def _detail(run: Run, reason: StaleReason | None) -> str:
     if reason != StaleReason.CANNOT_START:
         return run.stuck or pods.what_lingers(run.pods)
-    refusal = run.case.known.failed_create(run.job_uid)
+    refusal = run.snapshot.known.failed_create(run.job_uid)
     before = run.stored.status.lock
     found = run.stuck or pods.why_not_started(run.pods) or (refusal.message[: pods.MESSAGE_LIMIT] if refusal else "")
     return found or (before.detail if before else "")
@@ -88,21 +93,21 @@ def _detail(run: Run, reason: StaleReason | None) -> str:
 
 def own_lock(run: Run, receipt: RunReceipt) -> Lock:
     """The lock as its holder's receipt shows it. Waiters copy this."""
-    case, status, job = run.case, receipt.status, run.job
+    snapshot, status, job = run.snapshot, receipt.status, run.job
     hold, stop = status.hold, status.stop
     assert hold is not None and hold.granted_at is not None
     resumed = job.status.start_time if job else None
     since = hold.granted_at
     if resumed and resumed > since + timedelta(seconds=10) and hold.mode != HoldMode.ON_REQUEST:
         since = resumed  # it was suspended for a while
-    threshold, source = standing.stale_threshold(run.settings, run.spec, case.interval, case.receipts)
+    threshold, source = outcomes.stale_threshold(run.settings, run.spec, snapshot.interval, snapshot.receipts)
     age_limit = Staleness(StaleReason.TOO_OLD, threshold, source, firm=source != ThresholdSource.LEARNED)
     # A Job that ended while nobody watched is judged as of then.
     over = run.outcome is not None and all(tried.finished_at for tried in run.attempts)
     ended = run.outcome.last_transition_time if run.outcome and over else None
-    due = case.due if ended is None else ended.__ge__
+    due = snapshot.reached_or_wake if ended is None else ended.__ge__
     found = []
-    if job is None or not job.spec.suspend or job.held or stop:
+    if job is None or not job.spec.suspend or job.at_gate or stop:
         if not may_have_started(receipt) and not run.pods_unseen and due(since + run.settings.start_timeout):
             found.append(Staleness(StaleReason.CANNOT_START, run.settings.start_timeout, ThresholdSource.SETTING, True))
         if due(since + threshold):
@@ -128,7 +133,7 @@ def own_lock(run: Run, receipt: RunReceipt) -> Lock:
         takeover_rule=run.settings.takeover,
         fencing_token=hold.fencing_token,
     )
-    ours_to_stop = job is not None and not job.decided and not gating.foreign(job)
+    ours_to_stop = job is not None and not job.decided and not eligibility.foreign(job)
     if stop and stop.confirmed and status.lock and not run.stuck:
         # Stopping the Job resets its clocks; the receipt keeps the state that it was stopped for.
         lock = replace(status.lock, takeover=TakeoverState.UNDERWAY, detail="")
@@ -137,5 +142,5 @@ def own_lock(run: Run, receipt: RunReceipt) -> Lock:
         state = TakeoverState.UNDERWAY if stop else TakeoverState.ALLOWED
         lock = replace(lock, detail=unreachable) if unreachable else replace(lock, takeover=state)
     if status.lock and (refresh := age_is_outdated_at(status.lock)):
-        case.due(refresh)
-    return aged(lock, receipt, ended or case.now)
+        snapshot.wake_at(refresh)
+    return aged(lock, receipt, ended or snapshot.now)

@@ -6,26 +6,26 @@ from runreceipt.model import names
 from runreceipt.model.effect import EffectKind, SideEffect
 from runreceipt.model.receipt import Reason, RunReceipt, Stop, TakeoverState
 from runreceipt.model.settings import Takeover
-from runreceipt.rules import locks
 from runreceipt.rules.facts import Write
-from runreceipt.rules.run import Run
-from runreceipt.rules.verdict import amend, second
+from runreceipt.rules.locks import grants
+from runreceipt.rules.receipts.verdict import amend, second
+from runreceipt.rules.runs.job_state import Run
 
 
 def _wanted(run: Run, lease: str) -> bool:
-    case = run.case
-    if locks.waiters(case, lease):
+    snapshot = run.snapshot
+    if grants.waiters(snapshot, lease):
         return True
     # A slot of an @every schedule has no receipt until its Job appears, and this Job keeps it from appearing.
-    cronjob, every = case.cronjob, case.schedule.every if case.schedule else None
+    cronjob, every = snapshot.cronjob, snapshot.schedule.every if snapshot.schedule else None
     if cronjob is None or every is None or cronjob.spec.suspend or cronjob.spec.concurrency_policy != "Forbid":
         return False
-    return case.due((cronjob.status.last_schedule_time or cronjob.created) + every)
+    return snapshot.reached_or_wake((cronjob.status.last_schedule_time or cronjob.created) + every)
 
 
 def _has_open_claim(run: Run) -> bool:
     """A claim is stored before it looks for a revocation, so this list, made after one, misses none that go ahead."""
-    claims = run.case.fresh.labelled(SideEffect, run.case.namespace, names.JOB_UID, run.job_uid)
+    claims = run.snapshot.uncached.list_labelled(SideEffect, run.snapshot.namespace, names.JOB_UID, run.job_uid)
     return any(claim.unsettled and claim.spec.kind == EffectKind.EFFECT for claim in claims)
 
 
@@ -35,16 +35,16 @@ def consider(run: Run, receipt: RunReceipt) -> RunReceipt:
     hold, lock, stop = status.hold, status.lock, status.stop
     if stop is not None and stop.confirmed:
         return receipt
-    if not (receipt.holding and hold and lock and lock.takeover and _wanted(run, hold.lease)):
+    if not (receipt.holds_lock and hold and lock and lock.takeover and _wanted(run, hold.lease)):
         return _called_off(receipt) if stop else receipt
     underway = replace(lock, takeover=TakeoverState.UNDERWAY)
     if stop is None:
-        revoked = Stop(reason=Reason.TAKEN_OVER.value, revoked_at=second(run.case.now))
+        revoked = Stop(reason=Reason.TAKEN_OVER.value, revoked_at=second(run.snapshot.now))
         return amend(receipt, stop=revoked, lock=underway)
     careful = run.settings.takeover == Takeover.WHEN_SAFE and not run.settings.idempotent
     if careful and (not run.reread_pods() or _has_open_claim(run)):
         return _called_off(receipt)
-    successor = next((waiter.ref for waiter in locks.waiters(run.case, hold.lease)), None)
+    successor = next((waiter.ref for waiter in grants.waiters(run.snapshot, hold.lease)), None)
     return amend(receipt, stop=replace(stop, confirmed=True), lock=underway, displaced_by=successor)
 
 

@@ -168,7 +168,7 @@ def _stale_lock_kept(receipt: RunReceipt, refused: bool) -> bool:
         return False
     if refused:  # an open slot that may take the lock over is about to
         return receipt.final or lock.takeover is None
-    return receipt.holding
+    return receipt.holds_lock
 
 
 def findings(receipt: RunReceipt, now: datetime) -> Findings:

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.events import Event, EventSource, Subject
 from runreceipt.model.receipt import NextAction, RunReceipt
-from runreceipt.model.workload import Event, EventSource, Subject
-from runreceipt.rules.verdict import second
+from runreceipt.rules.receipts.verdict import second
 
 
 def _event(receipt: RunReceipt, reason: str, message: str, matter: str, now: datetime) -> Event:

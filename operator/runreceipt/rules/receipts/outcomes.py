@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from runreceipt.model.builtin.batch import JobSpec
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import MAX_HISTORY, NextAction, Past, Phase, RunReceipt, ThresholdSource, WindowCost
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import JobSpec
 
 DEADLINE_MARGIN = timedelta(seconds=60)
 LEARNED_FLOOR = timedelta(minutes=10)

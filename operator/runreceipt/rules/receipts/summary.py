@@ -1,5 +1,6 @@
 """A receipt's outcome in a sentence or two."""
 
+from runreceipt.formats.durations import show
 from runreceipt.model.receipt import (
     Attempt,
     Lock,
@@ -10,8 +11,7 @@ from runreceipt.model.receipt import (
     StaleReason,
     TakeoverState,
 )
-from runreceipt.rules.durations import show
-from runreceipt.rules.table import turned_away
+from runreceipt.rules.receipts.decision_table import turned_away
 
 PLAIN: dict[str, str] = {
     Reason.SUSPENDED: "The CronJob was suspended.",
@@ -111,7 +111,7 @@ def summarize(receipt: RunReceipt) -> str:
     if status.message:
         parts.append(status.message[:300])
     if lock and lock.state == LockState.STALE and status.phase != Phase.SUCCEEDED:
-        if receipt.holding:
+        if receipt.holds_lock:
             parts.append(f"It has held lock {lock.name}{_age_and_state(lock)}")
         if lock.detail:
             parts.append(lock.detail)

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.receipt import (
     HoldMode,
@@ -17,10 +18,9 @@ from runreceipt.model.receipt import (
     Refusal,
     RunReceipt,
 )
-from runreceipt.rules.durations import show
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.summary import summarize
-from runreceipt.rules.table import judge
+from runreceipt.rules.receipts.decision_table import judge
+from runreceipt.rules.receipts.summary import summarize
 
 
 def amend(receipt: RunReceipt, **changes: Any) -> RunReceipt:
@@ -65,7 +65,7 @@ def _with_age_shown(receipt: RunReceipt) -> RunReceipt:
     lock = receipt.status.lock
     if lock is None or lock.observed_age_seconds is None:
         return receipt
-    running = receipt.holding and lock.state == LockState.LIVE and not lock.external
+    running = receipt.holds_lock and lock.state == LockState.LIVE and not lock.external
     return amend(receipt, lock=replace(lock, observed_age="" if running else show(lock.observed_age_seconds)))
 
 

@@ -5,13 +5,14 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.receipt import Hold, HoldMode, Phase, Reason, RunReceipt, Trigger
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import intent, locks
-from runreceipt.rules.case import Case
-from runreceipt.rules.ending import close
 from runreceipt.rules.facts import Write
-from runreceipt.rules.verdict import aged, amend, second, store, unwitnessed
+from runreceipt.rules.locks import grants
+from runreceipt.rules.receipts.verdict import aged, amend, second, store, unwitnessed
+from runreceipt.rules.reconcile.finish import close
+from runreceipt.rules.runs import receipt_spec
+from runreceipt.rules.snapshot import Snapshot
 
 # The CronJob controller acts about 100 ms after a slot.
 FIRST_LOOK = timedelta(seconds=2)
@@ -36,24 +37,24 @@ FINAL: dict[str, tuple[Phase, Reason]] = {
 EXPLAINED = (Reason.LOCK_HELD, Reason.SUSPENDED, Reason.CREATE_FAILED)
 
 
-def zone_is_assumed(case: Case) -> bool:
-    cronjob, schedule = case.cronjob, case.schedule
+def zone_is_assumed(snapshot: Snapshot) -> bool:
+    cronjob, schedule = snapshot.cronjob, snapshot.schedule
     return bool(
         cronjob and schedule and not cronjob.spec.time_zone and not schedule.zone_in_text and schedule.zone_matters
     )
 
 
-def _closes(case: Case, slot: datetime) -> datetime:
+def _closes(snapshot: Snapshot, slot: datetime) -> datetime:
     """Until then Kubernetes may still start the slot."""
-    limits = [limit for limit in (case.next_slot(slot), intent.start_deadline(case, slot)) if limit]
+    limits = [limit for limit in (snapshot.next_slot(slot), receipt_spec.start_deadline(snapshot, slot)) if limit]
     return min(limits, default=slot)
 
 
-def _blocker(case: Case, cronjob: CronJob, slot: datetime, closes: datetime) -> RunReceipt | None:
+def _blocker(snapshot: Snapshot, cronjob: CronJob, slot: datetime, closes: datetime) -> RunReceipt | None:
     """The run whose Job keeps a Forbid CronJob from making this slot's."""
     if cronjob.spec.concurrency_policy != "Forbid":
         return None
-    for receipt in case.receipts:
+    for receipt in snapshot.receipts:
         spec, status = receipt.spec, receipt.status
         if (
             not status.job_uid
@@ -62,8 +63,8 @@ def _blocker(case: Case, cronjob: CronJob, slot: datetime, closes: datetime) -> 
             or spec.cron_job_uid != cronjob.uid
         ):
             continue
-        job = case.known.job(status.job_uid)
-        if receipt.final or job is None or job.outcome or case.known.gone(job.uid):
+        job = snapshot.known.job(status.job_uid)
+        if receipt.final or job is None or job.outcome or snapshot.known.gone(job.uid):
             ended = job.outcome.last_transition_time if job and job.outcome else status.finished_at
             if status.let_go_at and ended and ended >= closes:
                 return receipt
@@ -72,20 +73,22 @@ def _blocker(case: Case, cronjob: CronJob, slot: datetime, closes: datetime) -> 
     return None
 
 
-def _cause(case: Case, cronjob: CronJob, slot: datetime, closes: datetime) -> tuple[Reason, RunReceipt | None, str]:
+def _cause(
+    snapshot: Snapshot, cronjob: CronJob, slot: datetime, closes: datetime
+) -> tuple[Reason, RunReceipt | None, str]:
     """Why the slot has no Job, with the blocking run or the API server's message."""
     last = cronjob.status.last_schedule_time
     if last == slot:
         return Reason.JOB_LOST, None, ""
     if cronjob.spec.suspend and cronjob.edited("suspend") <= closes:
         return Reason.SUSPENDED, None, ""
-    borne_out = not zone_is_assumed(case) or (
-        last is not None and case.schedule is not None and case.schedule.fires_at(last)
+    borne_out = not zone_is_assumed(snapshot) or (
+        last is not None and snapshot.schedule is not None and snapshot.schedule.fires_at(last)
     )
-    if borne_out and (blocker := _blocker(case, cronjob, slot, closes)):
+    if borne_out and (blocker := _blocker(snapshot, cronjob, slot, closes)):
         return Reason.LOCK_HELD, blocker, ""
-    event = case.known.failed_create(cronjob.uid)
-    watched = case.known.watching_since <= slot
+    event = snapshot.known.failed_create(cronjob.uid)
+    watched = snapshot.known.watching_since <= slot
     if event and event.last_timestamp and event.last_timestamp >= slot and (watched or event.last_timestamp <= closes):
         return Reason.CREATE_FAILED, None, event.message[:512]
     if not borne_out:
@@ -93,44 +96,44 @@ def _cause(case: Case, cronjob: CronJob, slot: datetime, closes: datetime) -> tu
     return (Reason.NOT_CREATED if watched else Reason.NOT_WATCHED), None, ""
 
 
-def _explained(case: Case, cronjob: CronJob, receipt: RunReceipt) -> RunReceipt:
+def _explained(snapshot: Snapshot, cronjob: CronJob, receipt: RunReceipt) -> RunReceipt:
     status, slot = receipt.status, receipt.status.slots.last
-    closes = _closes(case, slot)
-    reason, blocker, message = _cause(case, cronjob, slot, closes)
+    closes = _closes(snapshot, slot)
+    reason, blocker, message = _cause(snapshot, cronjob, slot, closes)
     if status.reason in EXPLAINED and reason != Reason.JOB_LOST:
         last = cronjob.status.last_schedule_time
-        never_made = second(case.known.watching_since) <= receipt.created or last is None or last < slot
+        never_made = second(snapshot.known.watching_since) <= receipt.created or last is None or last < slot
         # What was seen while the slot was open stands, unless a Job may have come and gone unseen since.
         if reason not in EXPLAINED and never_made:
             return receipt
-        if case.now >= closes and never_made:
+        if snapshot.now >= closes and never_made:
             return amend(receipt, lock=status.lock and aged(status.lock, receipt, closes))
     if blocker is None:
         return amend(receipt, reason=reason.value, message=message, lock=None, hold=None)
-    hold = blocker.status.hold or intent.wanted_hold(case, case.settings, gated=False)
+    hold = blocker.status.hold or receipt_spec.wanted_hold(snapshot, snapshot.settings, gated=False)
     if hold is not None:
-        since = intent.oldest_unserved(case, slot)
+        since = receipt_spec.oldest_unserved(snapshot, slot)
         hold = Hold(name=hold.name, lease=hold.lease, mode=HoldMode.WITNESS, queued_since=since, wanted_until=closes)
-    lock = locks.seen_by(receipt, blocker, case)
+    lock = grants.seen_by(receipt, blocker, snapshot)
     return amend(
         receipt, reason=reason.value, message="", lock=lock, hold=hold, predates_install=blocker.status.predates_install
     )
 
 
-def _given_up(case: Case, receipt: RunReceipt) -> RunReceipt:
+def _given_up(snapshot: Snapshot, receipt: RunReceipt) -> RunReceipt:
     phase, reason = FINAL.get(receipt.status.reason, FINAL[Reason.NOT_WATCHED])
     slot = receipt.status.slots.last
-    closes = _closes(case, slot)
-    if reason == Reason.NOT_CREATED and closes == intent.start_deadline(case, slot):
+    closes = _closes(snapshot, slot)
+    if reason == Reason.NOT_CREATED and closes == receipt_spec.start_deadline(snapshot, slot):
         reason = Reason.DEADLINE_PASSED
     receipt = unwitnessed(receipt) if phase == Phase.UNKNOWN else receipt
-    return close(case, receipt, phase, reason, min(closes, case.now) if case.cronjob else None)
+    return close(snapshot, receipt, phase, reason, min(closes, snapshot.now) if snapshot.cronjob else None)
 
 
-def _confirm_empty(case: Case, cronjob: CronJob, receipt: RunReceipt) -> list[Write]:
+def _confirm_empty(snapshot: Snapshot, cronjob: CronJob, receipt: RunReceipt) -> list[Write]:
     """Make the slot final, if uncached reads agree that it has no Job."""
     slot = receipt.status.slots.last
-    job = case.fresh.one(Job, case.namespace, intent.job_name(case.name, slot))
+    job = snapshot.uncached.read(Job, snapshot.namespace, receipt_spec.job_name(snapshot.name, slot))
     if (
         job is not None
         and job.slot == slot
@@ -138,75 +141,79 @@ def _confirm_empty(case: Case, cronjob: CronJob, receipt: RunReceipt) -> list[Wr
         and owner.uid == cronjob.uid
     ):
         return []
-    current = case.fresh.one(CronJob, case.namespace, case.name)
+    current = snapshot.uncached.read(CronJob, snapshot.namespace, snapshot.name)
     last = current.status.last_schedule_time if current else None
     # Jobs are heard of in order. One that the CronJob knows of and we do not means that the watch is behind.
-    heard = any(r.status.job_uid and r.spec.scheduled_at == last for r in case.receipts) or any(
-        j.slot == last for j in case.jobs
+    heard = any(r.status.job_uid and r.spec.scheduled_at == last for r in snapshot.receipts) or any(
+        j.slot == last for j in snapshot.jobs
     )
-    after = _explained(case, cronjob, receipt)
-    if last and last >= slot and not heard and last >= case.known.watching_since:
-        if not case.due(_closes(case, slot) + LINGER + CATCH_UP):
+    after = _explained(snapshot, cronjob, receipt)
+    if last and last >= slot and not heard and last >= snapshot.known.watching_since:
+        if not snapshot.reached_or_wake(_closes(snapshot, slot) + LINGER + CATCH_UP):
             return []
         if last > slot and after.status.reason == Reason.NOT_CREATED:
             after = amend(after, reason=Reason.NOT_WATCHED.value)
-    return store(receipt, _given_up(case, after), case.now)
+    return store(receipt, _given_up(snapshot, after), snapshot.now)
 
 
-def advance(case: Case, receipt: RunReceipt) -> list[Write]:
+def advance(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
     """The next write for a Waiting receipt that has no Job."""
-    cronjob, slot = case.cronjob, receipt.spec.scheduled_at
+    cronjob, slot = snapshot.cronjob, receipt.spec.scheduled_at
     if any(
-        job.slot == slot and not case.known.accounted_for(job.uid) and job.cronjob_uid == receipt.spec.cron_job_uid
-        for job in case.jobs
+        job.slot == slot and not snapshot.known.accounted_for(job.uid) and job.cronjob_uid == receipt.spec.cron_job_uid
+        for job in snapshot.jobs
     ):
         return []
     if cronjob is None or cronjob.uid != receipt.spec.cron_job_uid:
-        return store(receipt, _given_up(case, receipt), case.now)
+        return store(receipt, _given_up(snapshot, receipt), snapshot.now)
     if receipt.spec.window_closes_at:
-        case.due(receipt.spec.window_closes_at)
-    if case.due(_closes(case, slot) + LINGER):
-        return _confirm_empty(case, cronjob, receipt)
-    return store(receipt, _explained(case, cronjob, receipt), case.now)
+        snapshot.wake_at(receipt.spec.window_closes_at)
+    if snapshot.reached_or_wake(_closes(snapshot, slot) + LINGER):
+        return _confirm_empty(snapshot, cronjob, receipt)
+    return store(receipt, _explained(snapshot, cronjob, receipt), snapshot.now)
 
 
-def _accounted_until(case: Case, cronjob: CronJob) -> datetime:
+def _accounted_until(snapshot: Snapshot, cronjob: CronJob) -> datetime:
     """Every slot up to then has a receipt, or came before the installation or before the schedule was set."""
-    assert case.schedule is not None
-    own = [r for r in case.receipts if r.spec.trigger == Trigger.SCHEDULE and r.spec.cron_job_uid == cronjob.uid]
-    floors = [case.known.installed_at, case.known.rescheduled_at(cronjob.uid) or case.known.installed_at]
+    assert snapshot.schedule is not None
+    own = [r for r in snapshot.receipts if r.spec.trigger == Trigger.SCHEDULE and r.spec.cron_job_uid == cronjob.uid]
+    floors = [snapshot.known.installed_at, snapshot.known.rescheduled_at(cronjob.uid) or snapshot.known.installed_at]
     floors.append(own[-1].status.slots.last if own else cronjob.created)
-    grid = cronjob.spec.schedule, case.schedule.zone.key
+    grid = cronjob.spec.schedule, snapshot.schedule.zone.key
     if (own[-1].spec.schedule, own[-1].spec.time_zone) != grid if own else cronjob.metadata.generation > 1:
         floors.append(cronjob.edited("schedule", "time_zone"))
     return max(floors)
 
 
-def open_next(case: Case, before: datetime | None) -> list[Write] | None:
+def open_next(snapshot: Snapshot, before: datetime | None) -> list[Write] | None:
     """Write the receipt of the first empty slot that lacks one; None if there is none.
 
     `before` is the slot of a Job that awaits its own receipt.
     """
-    cronjob, schedule = case.cronjob, case.schedule
+    cronjob, schedule = snapshot.cronjob, snapshot.schedule
     if cronjob is None or schedule is None or schedule.every or cronjob.metadata.deletion_timestamp:
         return None
-    slot = schedule.after(_accounted_until(case, cronjob))
-    if slot is None or (before and slot >= before) or not (before or case.due(slot + FIRST_LOOK)):
+    slot = schedule.after(_accounted_until(snapshot, cronjob))
+    if slot is None or (before and slot >= before) or not (before or snapshot.reached_or_wake(slot + FIRST_LOOK)):
         return None
-    closes = _closes(case, slot)
-    cause = _cause(case, cronjob, slot, closes)
-    if cause[0] not in EXPLAINED and not before and not case.due(min(slot + UNEXPLAINED, closes + LINGER)):
+    closes = _closes(snapshot, slot)
+    cause = _cause(snapshot, cronjob, slot, closes)
+    if (
+        cause[0] not in EXPLAINED
+        and not before
+        and not snapshot.reached_or_wake(min(slot + UNEXPLAINED, closes + LINGER))
+    ):
         return []
-    name = intent.job_name(case.name, slot)
-    if case.known.receipt(case.namespace, name):
+    name = receipt_spec.job_name(snapshot.name, slot)
+    if snapshot.known.receipt(snapshot.namespace, name):
         name = names.with_suffix(name, cronjob.uid)
-    receipt = intent.blank_receipt(case, name, cronjob.uid, slot, case.settings)
-    if case.now < closes + LINGER:
-        return store(receipt, _explained(case, cronjob, receipt), case.now)
+    receipt = receipt_spec.blank_receipt(snapshot, name, cronjob.uid, slot, snapshot.settings)
+    if snapshot.now < closes + LINGER:
+        return store(receipt, _explained(snapshot, cronjob, receipt), snapshot.now)
     slots = receipt.status.slots
     while slots.count < AT_ONCE and (following := schedule.after(slots.last)) and not (before and following >= before):
-        closes = _closes(case, following)
-        if case.now < closes + LINGER or _cause(case, cronjob, following, closes) != cause:
+        closes = _closes(snapshot, following)
+        if snapshot.now < closes + LINGER or _cause(snapshot, cronjob, following, closes) != cause:
             break
         slots = replace(slots, last=following, count=slots.count + 1)
-    return _confirm_empty(case, cronjob, amend(receipt, slots=slots))
+    return _confirm_empty(snapshot, cronjob, amend(receipt, slots=slots))

@@ -3,10 +3,11 @@
 from itertools import pairwise
 
 from runreceipt.model.receipt import NextAction, RunReceipt, Slots, Trigger
-from runreceipt.rules import policy, standing
-from runreceipt.rules.case import Case
 from runreceipt.rules.facts import Write
-from runreceipt.rules.verdict import amend, store
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.verdict import amend, store
+from runreceipt.rules.settings import policies
+from runreceipt.rules.snapshot import Snapshot
 
 
 def _story(receipt: RunReceipt) -> tuple[object, ...]:
@@ -18,33 +19,37 @@ def _story(receipt: RunReceipt) -> tuple[object, ...]:
     )
 
 
-def _is_bare(case: Case, receipt: RunReceipt) -> bool:
+def _is_bare(snapshot: Snapshot, receipt: RunReceipt) -> bool:
     """It records a slot that never ran, and neither a Job nor a Lease points at it any more."""
     status = receipt.status
-    lease = case.known.lease(status.hold.lease) if status.hold else None
+    lease = snapshot.known.lease(status.hold.lease) if status.hold else None
     holder = lease.record.holder if lease else None
-    in_use = case.known.job(status.job_uid) is not None or (holder is not None and holder.key == receipt.key)
+    in_use = snapshot.known.job(status.job_uid) is not None or (holder is not None and holder.key == receipt.key)
     return receipt.never_ran and not in_use and not status.supersedes
 
 
-def fold(case: Case) -> list[Write]:
+def fold(snapshot: Snapshot) -> list[Write]:
     """Extend a receipt over the next one; that one then counts for nothing, and is deleted."""
-    scheduled = [r for r in case.receipts if r.spec.trigger == Trigger.SCHEDULE]
+    scheduled = [r for r in snapshot.receipts if r.spec.trigger == Trigger.SCHEDULE]
     scheduled.sort(key=lambda r: (r.status.slots.first, -r.status.slots.count))
     for earlier, later in pairwise(scheduled):
         if not earlier.never_ran or earlier.spec.cron_job_uid != later.spec.cron_job_uid:
             continue
         range_, following = earlier.status.slots, later.status.slots
         if following.last <= range_.last:
-            if _is_bare(case, later) or (not later.final and not later.status.job_uid):
+            if _is_bare(snapshot, later) or (not later.final and not later.status.job_uid):
                 return [Write("delete", later)]
             continue
         # An acknowledged stuck lock stays one matter; each missed window after an acknowledgement is a new one.
         acknowledged = earlier.status.acknowledged or later.status.acknowledged
         if acknowledged and earlier.status.rule != "stale-lock-kept":
             continue
-        if _story(earlier) == _story(later) and _is_bare(case, later) and not earlier.status.supersedes:
-            if case.schedule is None or case.schedule.every or case.next_slot(range_.last) != following.first:
+        if _story(earlier) == _story(later) and _is_bare(snapshot, later) and not earlier.status.supersedes:
+            if (
+                snapshot.schedule is None
+                or snapshot.schedule.every
+                or snapshot.next_slot(range_.last) != following.first
+            ):
                 continue
             folded = amend(
                 earlier,
@@ -55,32 +60,36 @@ def fold(case: Case) -> list[Write]:
                 next_retry_at=later.status.next_retry_at,
                 acknowledged=acknowledged,
             )
-            return [*store(earlier, folded, case.now), Write("delete", later)]
+            return [*store(earlier, folded, snapshot.now), Write("delete", later)]
     return []
 
 
-def prune(case: Case) -> list[Write]:
-    keep = policy.retention(case.governing, case.config.retention)
-    receipts = case.receipts
-    if case.cronjob is not None and len(receipts) <= keep.recent:
+def prune(snapshot: Snapshot) -> list[Write]:
+    keep = policies.retention(snapshot.governing, snapshot.config.retention)
+    receipts = snapshot.receipts
+    if snapshot.cronjob is not None and len(receipts) <= keep.recent:
         return []
     trouble = [r for r in receipts if r.status.next_action in (NextAction.ESCALATE, NextAction.REBUILD_STATE)]
     newest = receipts[::-1]
     kept: list[RunReceipt | None] = [
-        r for r in trouble[::-1][: keep.trouble] if not case.due(standing.ended(r) + keep.trouble_for)
+        r for r in trouble[::-1][: keep.trouble] if not snapshot.reached_or_wake(outcomes.ended(r) + keep.trouble_for)
     ]
-    if case.cronjob is not None or (receipts and not case.due(standing.ended(receipts[-1]) + keep.trouble_for)):
+    if snapshot.cronjob is not None or (
+        receipts and not snapshot.reached_or_wake(outcomes.ended(receipts[-1]) + keep.trouble_for)
+    ):
         # Open ones do not count, so that room is made when a run ends, and not while others wait to start.
         kept += [r for r in newest if r.final][: keep.recent]
         kept += [r for r in newest if r.never_ran][: keep.never_ran]
-        kept.append(standing.last_success(receipts))
+        kept.append(outcomes.last_success(receipts))
         # The newest slot is where the account resumes.
         kept.append(next((r for r in newest if r.spec.trigger == Trigger.SCHEDULE), None))
-        kept += [standing.unpaid(case.known.receipts_in(case.namespace, q)) for q in {r.spec.queue for r in trouble}]
+        kept += [
+            outcomes.unpaid(snapshot.known.receipts_in(snapshot.namespace, q)) for q in {r.spec.queue for r in trouble}
+        ]
     names = {r.name for r in kept if r}
     # A Job that outlived its receipt would be given another.
     return [
         Write("delete", r)
         for r in receipts
-        if r.final and r.name not in names and case.known.job(r.status.job_uid) is None
+        if r.final and r.name not in names and snapshot.known.job(r.status.job_uid) is None
     ]

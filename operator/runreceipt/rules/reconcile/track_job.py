@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.receipt import MAX_OVERLAPS, Attempt, HoldMode, Phase, Reason, RunReceipt
-from runreceipt.rules import gate, leases, locks, pods, reported, staleness, takeover
-from runreceipt.rules.case import Case
-from runreceipt.rules.ending import close, finish
 from runreceipt.rules.facts import Write
-from runreceipt.rules.run import Run
-from runreceipt.rules.table import may_have_started
-from runreceipt.rules.verdict import amend, conclude, store
+from runreceipt.rules.locks import grants, leases, staleness, takeover
+from runreceipt.rules.receipts.decision_table import may_have_started
+from runreceipt.rules.receipts.verdict import amend, conclude, store
+from runreceipt.rules.reconcile import gate
+from runreceipt.rules.reconcile.finish import close, finish
+from runreceipt.rules.runs import merge_report, pods
+from runreceipt.rules.runs.job_state import Run
+from runreceipt.rules.snapshot import Snapshot
 
 # A pod's creation is soon followed by its start, and its end by its Job's. Waiting this long saves a write for each.
 QUIET = timedelta(seconds=10)
@@ -28,12 +30,12 @@ def _overlap(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> bool:
 
 
 def _with_overlaps(run: Run, receipt: RunReceipt) -> RunReceipt:
-    case, status, known = run.case, receipt.status, run.case.known
+    snapshot, status, known = run.snapshot, receipt.status, run.snapshot.known
     if status.started_at is None:
         return receipt
-    others = list(case.receipts)
+    others = list(snapshot.receipts)
     if status.dry_run_lease:
-        others += [r for r in known.claimants(status.dry_run_lease) if r.holding]
+        others += [r for r in known.claimants(status.dry_run_lease) if r.holds_lock]
     if lease := status.dry_run_lease or (status.hold.lease if status.hold else ""):
         others += known.dry_runs(lease)
     found = {ref.key: ref for ref in status.overlapped_with}
@@ -45,7 +47,7 @@ def _with_overlaps(run: Run, receipt: RunReceipt) -> RunReceipt:
         theirs = {tried.pod: tried for tried in other.status.attempts}
         for pod in known.pods_of(other.status.job_uid):
             gone = known.gone(pod.uid)
-            theirs[pod.name] = pods.attempt(pod, theirs.get(pod.name), gone.at if gone else None, case.now)
+            theirs[pod.name] = pods.attempt(pod, theirs.get(pod.name), gone.at if gone else None, snapshot.now)
         if _overlap(run.attempts, list(theirs.values())):
             found[other.key] = other.ref
     omitted = max(status.overlaps_omitted, len(found) - MAX_OVERLAPS)
@@ -57,13 +59,13 @@ def _with_witnessed_hold(run: Run, receipt: RunReceipt) -> RunReceipt:
     hold, job = receipt.status.hold, run.job
     if hold is None or hold.granted_at or hold.mode == HoldMode.ON_REQUEST or job is None:
         return receipt
-    lease = run.case.known.lease(hold.lease)
+    lease = run.snapshot.known.lease(hold.lease)
     stamped = job.metadata.annotations.get(names.FENCING_TOKEN, "") if job.gate == names.OPEN else ""
-    token = leases.next_token(lease, run.case.now)
+    token = leases.next_token(lease, run.snapshot.now)
     if stamped.isdecimal() and len(stamped) < 19:  # its receipt was deleted, and this is the token that it was handed
         token = min(token, int(stamped))
     displaced = lease.record.displaced if lease and lease.record.holder is None else None
-    receipt = locks.with_grant(receipt, token, displaced, run.case)
+    receipt = grants.with_grant(receipt, token, displaced, run.snapshot)
     assert receipt.status.hold is not None
     return amend(receipt, hold=replace(receipt.status.hold, granted_at=receipt.status.let_go_at or job.created))
 
@@ -72,15 +74,15 @@ def _observed(run: Run, receipt: RunReceipt) -> RunReceipt:
     job, status = run.job, receipt.status
     if job is not None and status.let_go_at is None and (job.status.start_time or not job.spec.suspend):
         was_held = job.gate is not None or status.reason == Reason.JOB_SUSPENDED
-        receipt = amend(receipt, let_go_at=(job.status.start_time or run.case.now) if was_held else job.created)
+        receipt = amend(receipt, let_go_at=(job.status.start_time or run.snapshot.now) if was_held else job.created)
     receipt = _with_overlaps(run, _with_witnessed_hold(run, run.with_attempts(receipt)))
-    lock = staleness.own_lock(run, receipt) if receipt.holding else receipt.status.lock
-    receipt = reported.with_lock(run.case, receipt, lock, run.settings, run.spec)
+    lock = staleness.own_lock(run, receipt) if receipt.holds_lock else receipt.status.lock
+    receipt = merge_report.with_lock(run.snapshot, receipt, lock, run.settings, run.spec)
     if run.outcome is not None:
         reason = receipt.status.reason or Reason.STOPPING
     elif run.gone is not None or (status.stop and status.stop.confirmed):
         reason = Reason.STOPPING
-    elif run.spec.suspend and not (job and job.held):
+    elif run.spec.suspend and not (job and job.at_gate):
         reason = Reason.JOB_SUSPENDED
     else:
         reason = Reason.STARTED if may_have_started(receipt) else Reason.STARTING
@@ -90,7 +92,7 @@ def _observed(run: Run, receipt: RunReceipt) -> RunReceipt:
 
 def _can_wait(run: Run, receipt: RunReceipt) -> bool:
     """Whether all that is new is a pod's coming or going, which a larger change is about to follow."""
-    stored, status = run.stored.status, conclude(receipt, run.case.now).status
+    stored, status = run.stored.status, conclude(receipt, run.snapshot.now).status
     if (
         not run.stored.uid
         or replace(status, attempts=stored.attempts, lock=stored.lock, summary=stored.summary) != stored
@@ -110,31 +112,33 @@ def _can_wait(run: Run, receipt: RunReceipt) -> bool:
     # The kubelet reports the containers' end a moment before the pod's.
     exits = [c.state.terminated for pod in run.pods for c in pod.status.container_statuses]
     changes += [end.finished_at for end in exits if end and end.finished_at]
-    return status.attempts != stored.attempts and bool(changes) and not run.case.due(max(changes) + QUIET)
+    return (
+        status.attempts != stored.attempts and bool(changes) and not run.snapshot.reached_or_wake(max(changes) + QUIET)
+    )
 
 
-def advance(case: Case, stored: RunReceipt, receipt: RunReceipt | None = None) -> list[Write]:
+def advance(snapshot: Snapshot, stored: RunReceipt, receipt: RunReceipt | None = None) -> list[Write]:
     """The next writes for an open receipt that has a Job. `receipt` is `stored` with a Job that it is adopting."""
     receipt = receipt or stored
-    run = Run(case, stored, receipt)
+    run = Run(snapshot, stored, receipt)
     job, status = run.job, receipt.status
     if status.started_at is None and receipt.spec.window_closes_at:
-        case.due(receipt.spec.window_closes_at)
-    held = job is not None and job.held
+        snapshot.wake_at(receipt.spec.window_closes_at)
+    held = job is not None and job.at_gate
     if job is not None and held and status.phase == Phase.WAITING and not run.outcome:
         if run.gone is None:
             return gate.decide(run, receipt, job)
         if run.gone.seen:
             blocked = status.reason == Reason.LOCK_HELD
             phase, reason = (Phase.SKIPPED, Reason.CLEAN_LOCK_SKIP) if blocked else (Phase.MISSED, Reason.JOB_DELETED)
-            return store(stored, close(case, receipt, phase, reason), case.now)
+            return store(stored, close(snapshot, receipt, phase, reason), snapshot.now)
 
     receipt = _observed(run, receipt)
     if run.has_ended():
         return finish(run, receipt)
     receipt = takeover.consider(run, receipt)
-    if not _can_wait(run, receipt) and (writes := store(stored, receipt, case.now)):
+    if not _can_wait(run, receipt) and (writes := store(stored, receipt, snapshot.now)):
         return writes
     if job is not None and held and not run.ending and status.stop is None:
         return gate.resume(run, job)
-    return takeover.suspend(run) or (leases.witness(case, stored) if stored.holding and not held else [])
+    return takeover.suspend(run) or (leases.witness(snapshot, stored) if stored.holds_lock and not held else [])

@@ -5,20 +5,21 @@ from itertools import accumulate
 
 import msgspec
 
+from runreceipt.formats import cron
 from runreceipt.model.effect import EffectState
-from runreceipt.model.protocol import MAX_HANDOFF_ITEMS, Handoff
 from runreceipt.model.receipt import Phase, RunReceipt, Trigger
-from runreceipt.rules import cron, standing
-from runreceipt.rules.case import Case
+from runreceipt.model.sidecar_protocol import MAX_HANDOFF_ITEMS, Handoff
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.snapshot import Snapshot
 
 NOT_RUN = (Phase.WAITING, Phase.SKIPPED, Phase.MISSED, Phase.UNKNOWN)
 # The handoff travels in an annotation, and a Job whose annotations pass 256 KiB could not be resumed.
 KEY_BYTES = 64 * 1024
 
 
-def must_reread(case: Case, receipt: RunReceipt) -> bool:
+def must_reread(snapshot: Snapshot, receipt: RunReceipt) -> bool:
     displaced = receipt.status.took_over_from
-    debt = standing.unpaid(case.known.receipts_in(receipt.namespace, receipt.spec.queue))
+    debt = outcomes.unpaid(snapshot.known.receipts_in(receipt.namespace, receipt.spec.queue))
     return receipt.status.handed_must_reread or debt is not None or (displaced is not None and displaced.started)
 
 
@@ -36,10 +37,10 @@ def _that_fit(keys: list[str]) -> tuple[str, ...]:
     return tuple(key for key, size in zip(keys, sizes, strict=True) if size <= KEY_BYTES)
 
 
-def handoff(case: Case, receipt: RunReceipt, *, interrupted: bool = False) -> Handoff:
+def handoff(snapshot: Snapshot, receipt: RunReceipt, *, interrupted: bool = False) -> Handoff:
     """`interrupted`: an earlier attempt of this same run started and did not succeed."""
-    others = [r for r in case.receipts if r.key != receipt.key]
-    success = standing.last_success(others)
+    others = [r for r in snapshot.receipts if r.key != receipt.key]
+    success = outcomes.last_success(others)
     skipped = [
         r
         for r in others
@@ -51,8 +52,8 @@ def handoff(case: Case, receipt: RunReceipt, *, interrupted: bool = False) -> Ha
     slots: list[datetime] = []
     for one in skipped:
         slots += _first_slots(one, MAX_HANDOFF_ITEMS - len(slots))
-    previous = max((r for r in others if r.final), key=standing.ended, default=None)
-    unsettled = case.known.unsettled_in(receipt.namespace, receipt.spec.queue)
+    previous = max((r for r in others if r.final), key=outcomes.ended, default=None)
+    unsettled = snapshot.known.unsettled_in(receipt.namespace, receipt.spec.queue)
     doubts = sorted(effect.spec.key for effect in unsettled if effect.status.state == EffectState.IN_DOUBT)
     displaced = receipt.status.took_over_from
     cause = (displaced.stale_reason or displaced.state) if displaced else None
@@ -61,9 +62,9 @@ def handoff(case: Case, receipt: RunReceipt, *, interrupted: bool = False) -> Ha
         slot=receipt.spec.scheduled_at,
         queue=receipt.spec.queue,
         duplicate_key=receipt.spec.duplicate_key,
-        last_success=standing.ended(success) if success else None,
-        fencing_token=receipt.status.hold.fencing_token if receipt.status.hold and receipt.holding else None,
-        must_reread=interrupted or must_reread(case, receipt),
+        last_success=outcomes.ended(success) if success else None,
+        fencing_token=receipt.status.hold.fencing_token if receipt.status.hold and receipt.holds_lock else None,
+        must_reread=interrupted or must_reread(snapshot, receipt),
         previous_next_action=previous.status.next_action if previous else None,
         skipped_slots=tuple(slots),
         skipped_count=sum(one.status.slots.count for one in skipped),

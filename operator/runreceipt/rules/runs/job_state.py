@@ -5,61 +5,66 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import Job, JobSpec
+from runreceipt.model.builtin.common import condition
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.receipt import MAX_ATTEMPTS, Attempt, RunReceipt
-from runreceipt.model.workload import Job, JobSpec, Pod, condition
-from runreceipt.rules import pods, settings
-from runreceipt.rules.case import Case
 from runreceipt.rules.facts import Gone
-from runreceipt.rules.verdict import amend, second
+from runreceipt.rules.receipts.verdict import amend, second
+from runreceipt.rules.runs import pods
+from runreceipt.rules.settings import effective
+from runreceipt.rules.snapshot import Snapshot
 
 # The Job controller may be making a pod while its Job is deleted.
 DELETION_SETTLES = timedelta(seconds=2)
 
 
 class Run:
-    def __init__(self, case: Case, stored: RunReceipt, receipt: RunReceipt) -> None:
-        self.case, self.stored = case, stored
+    def __init__(self, snapshot: Snapshot, stored: RunReceipt, receipt: RunReceipt) -> None:
+        self.snapshot, self.stored = snapshot, stored
         status = receipt.status
         self.job_name, self.job_uid, self.locked = status.job_name, status.job_uid, status.hold is not None
         self.job, self.gone = self._locate()
         self.spec = self.job.spec if self.job else JobSpec()
         self.outcome = self.job.outcome if self.job else None
-        same_cronjob = case.cronjob is not None and case.cronjob.uid == receipt.spec.cron_job_uid
+        same_cronjob = snapshot.cronjob is not None and snapshot.cronjob.uid == receipt.spec.cron_job_uid
         self.settings = (
-            case.settings_of(self.job) if same_cronjob or not receipt.uid else settings.restore(status.settings)
+            snapshot.settings_of(self.job) if same_cronjob or not receipt.uid else effective.restore(status.settings)
         )
-        self.pods = sorted(case.known.pods_of(status.job_uid), key=lambda pod: (pod.created, pod.name))
+        self.pods = sorted(snapshot.known.pods_of(status.job_uid), key=lambda pod: (pod.created, pod.name))
         # Why a pod that should have ended cannot be said to have.
         self.stuck = ""
         self.attempts = self._attempts()
 
     def _locate(self) -> tuple[Job | None, Gone | None]:
-        job, gone = self.case.known.job(self.job_uid), self.case.known.gone(self.job_uid)
+        job, gone = self.snapshot.known.job(self.job_uid), self.snapshot.known.gone(self.job_uid)
         if job is not None and (gone is None or job.outcome):
             return job, gone
         # It may only be new to this replica, or have been orphaned.
-        found = self.case.fresh.one(Job, self.case.namespace, self.job_name)
+        found = self.snapshot.uncached.read(Job, self.snapshot.namespace, self.job_name)
         if found is not None and found.uid == self.job_uid:
-            self.case.look_again(10)
+            self.snapshot.wake_in(10)
             return found, None
-        return job, gone or Gone(self.case.now - DELETION_SETTLES, seen=False)
+        return job, gone or Gone(self.snapshot.now - DELETION_SETTLES, seen=False)
 
     def _attempts(self) -> list[Attempt]:
-        case, status = self.case, self.stored.status
+        snapshot, status = self.snapshot, self.stored.status
         recorded = {tried.pod: tried for tried in status.attempts}
         present = {pod.name: pod for pod in self.pods}
         attempts = []
         for name, tried in recorded.items():
             if name not in present:
-                missing = not (tried.finished_at or tried.gone_at or case.fresh.one(Pod, case.namespace, name))
-                attempts.append(replace(tried, gone_at=second(case.now)) if missing else tried)
+                missing = not (
+                    tried.finished_at or tried.gone_at or snapshot.uncached.read(Pod, snapshot.namespace, name)
+                )
+                attempts.append(replace(tried, gone_at=second(snapshot.now)) if missing else tried)
         for pod in self.pods:
-            gone = case.known.gone(pod.uid)
-            attempts.append(pods.attempt(pod, recorded.get(pod.name), gone.at if gone else None, case.now))
+            gone = snapshot.known.gone(pod.uid)
+            attempts.append(pods.attempt(pod, recorded.get(pod.name), gone.at if gone else None, snapshot.now))
         grace = timedelta(seconds=min(self.spec.template.spec.termination_grace_period_seconds, 10**9))
         force = status.stop is not None and status.stop.force
         for index, tried in enumerate(attempts):
-            attempts[index], stuck = pods.confirm_end(case, tried, present.get(tried.pod), grace, force=force)
+            attempts[index], stuck = pods.confirm_end(snapshot, tried, present.get(tried.pod), grace, force=force)
             self.stuck = self.stuck or stuck
         return attempts
 
@@ -95,14 +100,14 @@ class Run:
 
     def reread_pods(self) -> bool:
         """Whether an uncached list shows no pod beyond those known."""
-        listed = self.case.fresh.labelled(Pod, self.case.namespace, names.CONTROLLER_UID, self.job_uid)
+        listed = self.snapshot.uncached.list_labelled(Pod, self.snapshot.namespace, names.CONTROLLER_UID, self.job_uid)
         return {pod.uid for pod in listed} <= {pod.uid for pod in self.pods}
 
     def has_ended(self) -> bool:
         """The Job will make no more pods, and those that it made have ended."""
         if not self.ending:
             return False
-        if self.gone and not self.outcome and not self.case.due(self.gone.at + DELETION_SETTLES):
+        if self.gone and not self.outcome and not self.snapshot.reached_or_wake(self.gone.at + DELETION_SETTLES):
             return False
         # With no lock to protect, a deleted pod need not be waited out.
         if not all(tried.finished_at or (tried.gone_at and not self.locked) for tried in self.attempts):

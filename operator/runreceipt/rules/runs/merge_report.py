@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from runreceipt.model.protocol import Report
+from runreceipt.model.builtin.batch import JobSpec
 from runreceipt.model.receipt import (
     MAX_READ_IDS,
     MAX_READ_KINDS,
@@ -22,10 +22,10 @@ from runreceipt.model.receipt import (
     TurnedAway,
 )
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import JobSpec
-from runreceipt.rules import standing
-from runreceipt.rules.case import Case
-from runreceipt.rules.verdict import aged, amend, second
+from runreceipt.model.sidecar_protocol import Report
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.verdict import aged, amend, second
+from runreceipt.rules.snapshot import Snapshot
 
 # A report's ages were measured before it travelled. Erring early errs towards a reread.
 IN_FLIGHT = timedelta(seconds=0.5)
@@ -92,20 +92,22 @@ def merged(receipt: RunReceipt, pod: str, report: Report, now: datetime) -> RunR
     )
 
 
-def with_lock(case: Case, receipt: RunReceipt, ours: Lock | None, settings: Settings, job: JobSpec) -> RunReceipt:
+def with_lock(
+    snapshot: Snapshot, receipt: RunReceipt, ours: Lock | None, settings: Settings, job: JobSpec
+) -> RunReceipt:
     """An open receipt shows the workload's own lock in place of ours, unless ours is the one in trouble."""
     if ours is not None and ours.external:
         ours = None
-    stuck = receipt.holding and ours is not None and ours.state == LockState.STALE
-    return amend(receipt, lock=ours if stuck else external_lock(case, receipt, settings, job) or ours)
+    stuck = receipt.holds_lock and ours is not None and ours.state == LockState.STALE
+    return amend(receipt, lock=ours if stuck else external_lock(snapshot, receipt, settings, job) or ours)
 
 
-def external_lock(case: Case, receipt: RunReceipt, settings: Settings, job: JobSpec) -> Lock | None:
+def external_lock(snapshot: Snapshot, receipt: RunReceipt, settings: Settings, job: JobSpec) -> Lock | None:
     """The workload's own lock, if one turned it away, judged by this CronJob's threshold."""
     away = receipt.status.sidecar.turned_away if receipt.status.sidecar else None
     if away is None or away.how != Refusal.OWN_LOCK:
         return None
-    threshold, source = standing.stale_threshold(settings, job, case.interval, case.receipts)
+    threshold, source = outcomes.stale_threshold(settings, job, snapshot.interval, snapshot.receipts)
     lock = Lock(
         name=away.lock,
         external=True,

@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from runreceipt.model.protocol import Report
+from runreceipt.model.builtin.cluster import Node
+from runreceipt.model.builtin.common import condition
+from runreceipt.model.builtin.pods import ContainerStatus, Pod, StateDetail
 from runreceipt.model.receipt import Attempt
-from runreceipt.model.workload import ContainerStatus, Node, Pod, StateDetail, condition
-from runreceipt.rules.case import Case
-from runreceipt.rules.verdict import second
+from runreceipt.model.sidecar_protocol import Report
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.snapshot import Snapshot
 
 MESSAGE_LIMIT = 512
 STOP_MARGIN = timedelta(seconds=30)
@@ -71,24 +73,30 @@ def ready_since(node: Node | None) -> datetime | None:
     return (ready.last_transition_time or node.created) if ready and node else None
 
 
-def confirm_end(case: Case, tried: Attempt, pod: Pod | None, grace: timedelta, *, force: bool) -> tuple[Attempt, str]:
+def confirm_end(
+    snapshot: Snapshot, tried: Attempt, pod: Pod | None, grace: timedelta, *, force: bool
+) -> tuple[Attempt, str]:
     """For a pod that was told to stop and has not been reported ended: its attempt, and why it is stuck, if it is."""
     told = pod.metadata.deletion_timestamp if pod and not tried.gone_at else None
     if tried.finished_at or not (told or tried.gone_at):
         return tried, ""
-    overdue = told is not None and case.due(told + STOP_MARGIN)
+    overdue = told is not None and snapshot.reached_or_wake(told + STOP_MARGIN)
     if told and not overdue and not force:
         return tried, ""
-    node = case.fresh.one(Node, "", tried.node) if tried.node else None
+    node = snapshot.uncached.read(Node, "", tried.node) if tried.node else None
     ready = ready_since(node)
     if (
         node is None
         or any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
         or (force and (overdue or ready is None))
-        or (tried.gone_at and ready and case.due(max(tried.gone_at, ready) + max(grace + STOP_MARGIN, NODE_VERDICT)))
+        or (
+            tried.gone_at
+            and ready
+            and snapshot.reached_or_wake(max(tried.gone_at, ready) + max(grace + STOP_MARGIN, NODE_VERDICT))
+        )
     ):
-        return replace(tried, finished_at=second(case.now)), ""
-    case.look_again(15)
+        return replace(tried, finished_at=second(snapshot.now)), ""
+    snapshot.wake_in(15)
     if ready is None:
         return tried, f"Pod {tried.pod} has not ended: its node {tried.node} is unreachable"
     return tried, f"Pod {tried.pod} has not ended, though it was told to stop" if overdue else ""
@@ -138,7 +146,7 @@ def outlived_claim(pod: Pod, claimed_at: datetime) -> bool:
     return any(map(ended_since, containers)) and not any(ran_then(c) and not ended_since(c) for c in containers)
 
 
-def last_words(pod: Pod) -> Report | None:
+def termination_report(pod: Pod) -> Report | None:
     """What the sidecar could not send, from its termination message."""
     for container in pod.status.init_container_statuses:
         if container.name == pod.spec.sidecar and (end := container.state.terminated) and end.message:

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.batch import Job
 from runreceipt.model.receipt import (
     Condition,
     Hold,
@@ -21,12 +22,11 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import Job
-from runreceipt.rules import standing
-from runreceipt.rules.case import Case
-from runreceipt.rules.settings import flag, render_key
-from runreceipt.rules.table import LOCK_SKIPS
-from runreceipt.rules.verdict import second
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.decision_table import LOCK_SKIPS
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.settings.effective import flag, render_key
+from runreceipt.rules.snapshot import Snapshot
 
 
 def instant(moment: datetime) -> str:
@@ -47,8 +47,8 @@ def duplicate_key(settings: Settings, slot: datetime, zone: ZoneInfo, *, manual_
     return render_key(settings.duplicate_key, slot, zone) if settings.duplicate_key else instant(slot)
 
 
-def start_deadline(case: Case, slot: datetime) -> datetime | None:
-    seconds = case.cronjob.spec.starting_deadline_seconds if case.cronjob else None
+def start_deadline(snapshot: Snapshot, slot: datetime) -> datetime | None:
+    seconds = snapshot.cronjob.spec.starting_deadline_seconds if snapshot.cronjob else None
     return None if seconds is None else slot + timedelta(seconds=min(seconds, 10**9))
 
 
@@ -64,25 +64,25 @@ def conditions(settings: Settings, now: datetime) -> tuple[Condition, ...]:
 
 
 def blank_receipt(
-    case: Case, name: str, cronjob_uid: str, slot: datetime, settings: Settings, manual_job: Job | None = None
+    snapshot: Snapshot, name: str, cronjob_uid: str, slot: datetime, settings: Settings, manual_job: Job | None = None
 ) -> RunReceipt:
     """A receipt that is not stored yet, with no verdict."""
-    zone = case.schedule.zone if case.schedule else ZoneInfo("UTC")
-    closes = slot + settings.window if settings.window else start_deadline(case, slot) or case.next_slot(slot)
+    zone = snapshot.schedule.zone if snapshot.schedule else ZoneInfo("UTC")
+    closes = slot + settings.window if settings.window else start_deadline(snapshot, slot) or snapshot.next_slot(slot)
     return RunReceipt(
-        metadata=Meta(name=name, namespace=case.namespace, labels={names.CRONJOB: case.name}),
+        metadata=Meta(name=name, namespace=snapshot.namespace, labels={names.CRONJOB: snapshot.name}),
         spec=ReceiptSpec(
-            cron_job=case.name,
+            cron_job=snapshot.name,
             cron_job_uid=cronjob_uid,
             run_id=name,
             trigger=Trigger.MANUAL if manual_job else Trigger.SCHEDULE,
             scheduled_at=slot.astimezone(UTC),
             window_closes_at=None if manual_job else closes,
-            queue=settings.queue or case.name,
+            queue=settings.queue or snapshot.name,
             work=settings.work,
             duplicate_key=duplicate_key(settings, slot, zone, manual_job=manual_job),
-            schedule=case.cronjob.spec.schedule if case.cronjob else "",
-            time_zone=zone.key if case.schedule else "",
+            schedule=snapshot.cronjob.spec.schedule if snapshot.cronjob else "",
+            time_zone=zone.key if snapshot.schedule else "",
         ),
         status=ReceiptStatus(
             phase=Phase.WAITING,
@@ -96,30 +96,30 @@ def blank_receipt(
             rule="",
             slots=Slots(first=slot, last=slot, count=1),
             settings=settings.chosen,
-            history=standing.history(case.receipts),
-            conditions=conditions(settings, case.now),
+            history=outcomes.history(snapshot.receipts),
+            conditions=conditions(settings, snapshot.now),
         ),
     )
 
 
-def named_lease(case: Case, settings: Settings) -> str:
-    return names.named_lease(case.namespace, settings.lock, case.config.namespace) if settings.lock else ""
+def named_lease(snapshot: Snapshot, settings: Settings) -> str:
+    return names.named_lease(snapshot.namespace, settings.lock, snapshot.config.namespace) if settings.lock else ""
 
 
-def wanted_hold(case: Case, settings: Settings, *, gated: bool) -> Hold | None:
+def wanted_hold(snapshot: Snapshot, settings: Settings, *, gated: bool) -> Hold | None:
     """The lock that a run needs. An unguarded one holds only its CronJob's own."""
     mode = HoldMode(settings.lock_mode.value) if gated else HoldMode.WITNESS
     if gated and settings.lock:
-        return Hold(name=settings.lock, lease=named_lease(case, settings), mode=mode)
-    if case.exclusive or mode == HoldMode.ON_REQUEST:
-        return Hold(name=case.name, lease=names.own_lease(case.namespace, case.name), mode=mode)
+        return Hold(name=settings.lock, lease=named_lease(snapshot, settings), mode=mode)
+    if snapshot.exclusive or mode == HoldMode.ON_REQUEST:
+        return Hold(name=snapshot.name, lease=names.own_lease(snapshot.namespace, snapshot.name), mode=mode)
     return None
 
 
-def oldest_unserved(case: Case, slot: datetime) -> datetime:
+def oldest_unserved(snapshot: Snapshot, slot: datetime) -> datetime:
     """A CronJob keeps its place in line from slot to slot, or a frequent one would never reach the front."""
     since = slot
-    for receipt in reversed(case.receipts):
+    for receipt in reversed(snapshot.receipts):
         hold = receipt.status.hold
         if receipt.spec.trigger == Trigger.MANUAL or receipt.spec.scheduled_at >= slot:
             continue

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import EffectKind, EffectSpec, EffectState, EffectStatus, Resolution, SideEffect
 from runreceipt.model.receipt import MAX_KEYS_LISTED, Effects, Phase, RunReceipt
 from runreceipt.model.settings import Settings
-from runreceipt.model.workload import Pod
-from runreceipt.rules import pods
-from runreceipt.rules.case import Case
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.verdict import second
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.runs import pods
+from runreceipt.rules.snapshot import Snapshot
 
 KEY_RETENTION = timedelta(days=30)
 # Long enough for its run to count it, and for a late retry of its request to find it.
@@ -33,7 +33,7 @@ def _with_status(effect: SideEffect, status: EffectStatus) -> SideEffect:
 
 
 def claim(
-    case: Case,
+    snapshot: Snapshot,
     receipt: RunReceipt,
     settings: Settings,
     before: SideEffect | None,
@@ -45,7 +45,7 @@ def claim(
     claim_try: int = 0,
     pod: str = "",
 ) -> SideEffect:
-    retention = settings.key_retention or max(KEY_RETENTION, 3 * (case.interval or timedelta()))
+    retention = settings.key_retention or max(KEY_RETENTION, 3 * (snapshot.interval or timedelta()))
     status = EffectStatus(
         state=EffectState.ATTEMPTED,
         cron_job=receipt.spec.cron_job,
@@ -87,7 +87,7 @@ def resolved(effect: SideEffect, resolution: Resolution, by: str, now: datetime,
 
 def reconciled(effect: SideEffect, pod: Pod | None, now: datetime, *, run_over: bool) -> SideEffect:
     """An unsettled claim in the light of its pod: settled by the sidecar's last words, or in doubt once nobody can."""
-    words = pods.last_words(pod) if pod else None
+    words = pods.termination_report(pod) if pod else None
     for unsent in words.unsent if words else ():
         if unsent.claim_id == effect.status.claim_id and unsent.state != effect.status.state:
             return settled(effect, EffectState(unsent.state), now, unsent.result)
@@ -110,29 +110,29 @@ def tally(claims: list[SideEffect]) -> Effects:
     )
 
 
-def tend(case: Case) -> list[Write]:
+def tend(snapshot: Snapshot) -> list[Write]:
     """Settle the claims of this CronJob's runs that their owners no longer can."""
     writes = []
-    for effect in case.known.unsettled_of(case.namespace, case.name):
+    for effect in snapshot.known.unsettled_of(snapshot.namespace, snapshot.name):
         status = effect.status
         if status.state != EffectState.ATTEMPTED:
             continue
-        receipt = case.known.receipt(case.namespace, status.run_id)
-        receipt = receipt or case.fresh.one(RunReceipt, case.namespace, status.run_id)
+        receipt = snapshot.known.receipt(snapshot.namespace, status.run_id)
+        receipt = receipt or snapshot.uncached.read(RunReceipt, snapshot.namespace, status.run_id)
         # A deleted receipt is written again for as long as its Job is there.
-        over = receipt.final if receipt else case.known.job(status.job_uid) is None
+        over = receipt.final if receipt else snapshot.known.job(status.job_uid) is None
         if effect.spec.kind == EffectKind.DUPLICATE_KEY:
             succeeded = receipt is not None and receipt.status.phase == Phase.SUCCEEDED
             after = (
-                settled(effect, EffectState.COMMITTED if succeeded else EffectState.ABORTED, case.now)
+                settled(effect, EffectState.COMMITTED if succeeded else EffectState.ABORTED, snapshot.now)
                 if over
                 else effect
             )
         else:
-            pod = next((pod for pod in case.known.pods_of(status.job_uid) if pod.name == status.pod), None)
+            pod = next((pod for pod in snapshot.known.pods_of(status.job_uid) if pod.name == status.pod), None)
             attempts = receipt.status.attempts if receipt else ()
             over = over or any(tried.pod == status.pod and tried.finished_at for tried in attempts)
-            after = reconciled(effect, pod, case.now, run_over=over)
+            after = reconciled(effect, pod, snapshot.now, run_over=over)
         if after is not effect:
             writes.append(save(after))
     return writes

@@ -7,9 +7,9 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from runreceipt.formats import durations
 from runreceipt.model import names
 from runreceipt.model.settings import LockMode, OnLocked, Takeover, Work
-from runreceipt.rules import durations
 
 # With its prefix, a lock's name must fit in the 253 characters of a Lease's name.
 LONGEST_VALUE = 200

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from runreceipt.model import names
 from runreceipt.model.policy import ClusterRunPolicy, Policy
 from runreceipt.model.settings import Chosen, LockMode, Problem, Settings
-from runreceipt.rules.setting_values import BY_NAME, LONGEST_VALUE, TABLE, flag, nearest, setting_name, spell
+from runreceipt.rules.settings.definitions import BY_NAME, LONGEST_VALUE, TABLE, flag, nearest, setting_name, spell
 
 __all__ = [
     "CRONJOB",

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.policy import ClusterPolicySpec, ClusterRunPolicy, Expression, Mode, Policy, Selector
 from runreceipt.model.settings import Retention
-from runreceipt.model.workload import CronJob
-from runreceipt.rules import setting_values as values
-from runreceipt.rules import settings
+from runreceipt.rules.settings import definitions as values
+from runreceipt.rules.settings import effective
 
 # The API server selects Jobs for the webhook by exact label values, so these lists are the chart's too.
 GUARD_ON = ("true", "True", "TRUE")
@@ -148,7 +148,7 @@ def faults(policy: Policy) -> list[str]:
             found.append(f"spec.retention.troubleFor: {error}")
     found += selector_faults(policy)
     if isinstance(policy, ClusterRunPolicy):
-        for lock in sorted(settings.grants([policy])):
+        for lock in sorted(effective.grants([policy])):
             try:
                 values.lock_name(lock.removeprefix(names.CLUSTER_LOCK))
             except ValueError as error:

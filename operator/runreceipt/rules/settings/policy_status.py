@@ -4,11 +4,10 @@ import heapq
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.policy import Policy, PolicyStatus, Violation
 from runreceipt.model.receipt import Condition
-from runreceipt.model.workload import CronJob
-from runreceipt.rules import policy as policies
-from runreceipt.rules import settings
+from runreceipt.rules.settings import effective, policies
 
 LISTED = 20
 LONGEST_MESSAGE = 1024
@@ -21,7 +20,7 @@ Findings = Mapping[tuple[str, str], str]
 def examine(cronjob: CronJob, namespace_labels: Mapping[str, str], governing: Sequence[Policy]) -> dict[str, str]:
     """What the CronJob lacks under each policy that selects it, by the policy's UID."""
     template = cronjob.spec.job_template
-    resolved = settings.resolve(
+    resolved = effective.resolve(
         cronjob.metadata.annotations, template.metadata.annotations, governing, parallelism=template.spec.parallelism
     )
     guarded = policies.guarded(namespace_labels, template.metadata.labels)

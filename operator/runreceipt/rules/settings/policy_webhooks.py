@@ -9,7 +9,7 @@ import msgspec
 
 from runreceipt.model import names
 from runreceipt.model.policy import ClusterRunPolicy, Expression, Mode, Policy
-from runreceipt.rules import policy as policies
+from runreceipt.rules.settings import policies
 
 Json = dict[str, Any]
 

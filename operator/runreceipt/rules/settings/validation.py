@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.common import TemplateMeta
 from runreceipt.model.policy import Mode, Policy
-from runreceipt.model.workload import CronJob, TemplateMeta
-from runreceipt.rules import policy as policies
-from runreceipt.rules import settings
-from runreceipt.rules.setting_values import BY_NAME, spell
+from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.settings.definitions import BY_NAME, spell
 
 
 class Review(NamedTuple):
@@ -43,15 +43,15 @@ def of_settings(new: CronJob, old: CronJob | None, context: Context) -> Review:
 def _settings(cronjob: CronJob, context: Context) -> Review:
     own, template = cronjob.metadata.annotations, cronjob.spec.job_template
     governing = context.governing(cronjob)
-    granted = settings.grants(governing)
-    resolved = settings.resolve(own, template.metadata.annotations, governing, parallelism=template.spec.parallelism)
-    enforced = {(one.name, one.source) for one in settings.enforced(governing)}
+    granted = effective.grants(governing)
+    resolved = effective.resolve(own, template.metadata.annotations, governing, parallelism=template.spec.parallelism)
+    enforced = {(one.name, one.source) for one in effective.enforced(governing)}
     forced = {one.name: one for one in resolved.chosen if (one.name, one.source) in enforced}
     refusals, warnings = [], list(_misplaced(cronjob))
-    for annotations, source in ((own, settings.CRONJOB), (template.metadata.annotations, settings.TEMPLATE)):
-        warnings += settings.unknown_names(annotations)
-        for given in settings.annotated(annotations, source):
-            if problem := settings.judge(given, granted):
+    for annotations, source in ((own, effective.CRONJOB), (template.metadata.annotations, effective.TEMPLATE)):
+        warnings += effective.unknown_names(annotations)
+        for given in effective.annotated(annotations, source):
+            if problem := effective.judge(given, granted):
                 refusals.append(problem.message)
             elif (winner := forced.get(given.name)) and winner.value != spell(BY_NAME[given.name].read(given.text)):
                 warnings.append(given.problem(f"ignored, because {winner.source} enforces {winner.value}").message)
@@ -71,13 +71,13 @@ def _misplaced(cronjob: CronJob) -> Iterable[str]:
         if labels.get(names.GUARD, guard) != guard:
             yield f"the label {names.GUARD} does nothing on the {place}: move it to spec.jobTemplate.metadata.labels"
     # Charts often put one set of labels and annotations on all three.
-    effective = {*cronjob.metadata.annotations, *template.metadata.annotations}
+    in_effect = {*cronjob.metadata.annotations, *template.metadata.annotations}
     strays = (
         ("on the pod template", pod.annotations),
         ("as a label", {**cronjob.metadata.labels, **template.metadata.labels, **pod.labels}),
     )
     for place, pairs in strays:
-        for given in settings.annotated({key: pairs[key] for key in pairs.keys() - effective}, place):
+        for given in effective.annotated({key: pairs[key] for key in pairs.keys() - in_effect}, place):
             yield f"{names.PREFIX}{given.name} does nothing {place}: make it an annotation of the CronJob"
 
 
@@ -87,7 +87,7 @@ def of_requirements(new: CronJob, old: CronJob | None, context: Context) -> Revi
     for policy in context.governing(old) if old else ():
         if policies.binds(policy) and not policies.selects(policy.spec.selector, new.metadata.labels):
             review.refusals.append(
-                f"{settings.title(policy)}: this change of labels would take the CronJob out from under it;"
+                f"{effective.title(policy)}: this change of labels would take the CronJob out from under it;"
                 " ask the policy's owner to change its selector"
             )
     return review
@@ -96,7 +96,7 @@ def of_requirements(new: CronJob, old: CronJob | None, context: Context) -> Revi
 def _requirements(cronjob: CronJob, context: Context, was_gated: bool) -> Review:
     review = Review([], [])
     for policy in context.governing(cronjob):
-        lead = f"{settings.title(policy)}: the CronJob"
+        lead = f"{effective.title(policy)}: the CronJob"
         if evasion := policies.evasion(cronjob, context.namespace_labels, policy, was_gated=was_gated):
             review.refusals.append(f"{lead} {evasion}")
         if policy.spec.mode is not Mode.AUDIT:

@@ -6,12 +6,13 @@ import kopf
 import msgspec
 import pytest
 
+from devtools.cluster import manifests
 from runreceipt.admission.guard import address
-from runreceipt.admission.objects import Service
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Service
 from runreceipt.model.policy import ClusterRunPolicy
-from runreceipt.model.workload import CronJob, Job
-from runreceipt.rules import gating, review
-from tests.harness import manifests
+from runreceipt.rules.guard import eligibility
+from runreceipt.rules.settings import validation
 
 GUARD, GATE = "runreceipt.dev/guard", "runreceipt.dev/gate"
 GOLD = {"matchLabels": {"tier": "gold"}}
@@ -31,35 +32,35 @@ def shared(**spec):
 
 
 def under(namespace_labels=None, **spec):
-    return review.Context(namespace_labels or {}, [shared(**spec)])
+    return validation.Context(namespace_labels or {}, [shared(**spec)])
 
 
 def test_only_a_new_fault_is_refused():
     old = cronjob(settings={"work": "Publsh", "lok": "a"})
-    assert [len(part) for part in review.of_settings(old, None, under())] == [1, 1]
-    assert review.of_settings(cronjob(settings={"work": "Publsh", "lok": "b"}), old, under()) == ([], [])
-    [refusal] = review.of_settings(cronjob(settings={"work": "Publsh", "window": "5"}), old, under()).refusals
+    assert [len(part) for part in validation.of_settings(old, None, under())] == [1, 1]
+    assert validation.of_settings(cronjob(settings={"work": "Publsh", "lok": "b"}), old, under()) == ([], [])
+    [refusal] = validation.of_settings(cronjob(settings={"work": "Publsh", "window": "5"}), old, under()).refusals
     assert refusal.startswith("runreceipt.dev/window")
 
 
 def test_a_change_to_the_spec_can_make_an_annotation_bad():
     asking = {"lock-mode": "OnRequest"}
-    found = review.of_settings(cronjob(settings=asking, job={"parallelism": 2}), cronjob(settings=asking), under())
+    found = validation.of_settings(cronjob(settings=asking, job={"parallelism": 2}), cronjob(settings=asking), under())
     assert ["parallel pods" in refusal for refusal in found.refusals] == [True]
 
 
 def test_a_policys_bad_value_is_not_held_against_a_cronjob():
-    found = review.of_settings(cronjob(), None, under(defaults={"work": "Publsh"}))
+    found = validation.of_settings(cronjob(), None, under(defaults={"work": "Publsh"}))
     assert (found.refusals, len(found.warnings)) == ([], 1)
 
 
 def test_an_outranked_annotation_gets_a_warning_unless_it_agrees():
     context = under(enforce={"window": "1h30m"}, defaults={"work": "Queue"})
-    assert review.of_settings(cronjob(settings={"window": "90m", "work": "Publish"}), None, context) == ([], [])
-    assert review.of_settings(cronjob(settings={"window": "2h"}), None, context).warnings == [
+    assert validation.of_settings(cronjob(settings={"window": "90m", "work": "Publish"}), None, context) == ([], [])
+    assert validation.of_settings(cronjob(settings={"window": "2h"}), None, context).warnings == [
         "runreceipt.dev/window on the CronJob: ignored, because ClusterRunPolicy rules enforces 1h30m"
     ]
-    assert review.of_settings(cronjob(settings={"window": "soon"}), None, context).refusals
+    assert validation.of_settings(cronjob(settings={"window": "soon"}), None, context).refusals
 
 
 @pytest.mark.parametrize(
@@ -74,21 +75,21 @@ def test_an_outranked_annotation_gets_a_warning_unless_it_agrees():
     ],
 )
 def test_what_is_in_the_wrong_place_gets_a_warning(options, warning):
-    found = review.of_settings(cronjob(**options), None, under())
+    found = validation.of_settings(cronjob(**options), None, under())
     assert (found.refusals, [warning in one for one in found.warnings]) == ([], [True])
 
 
 def test_the_same_metadata_in_every_place_is_fine():
     pod = {"labels": {GUARD: "true"}, "annotations": {"runreceipt.dev/lock": "a"}}
     everywhere = cronjob(labels={GUARD: "true"}, guard=True, settings={"lock": "a"}, pod_metadata=pod)
-    assert review.of_settings(everywhere, None, under()) == ([], [])
+    assert validation.of_settings(everywhere, None, under()) == ([], [])
 
 
 @pytest.mark.parametrize(("mode", "counts"), [("Audit", [0, 0]), ("Warn", [0, 1]), ("Deny", [1, 0])])
 def test_the_mode_says_what_a_violation_gets(mode, counts):
     context = under(mode=mode, require={"deadline": True})
-    assert [len(part) for part in review.of_requirements(cronjob(), None, context)] == counts
-    assert review.of_requirements(cronjob(spec={"suspend": True}), cronjob(), context) == ([], [])
+    assert [len(part) for part in validation.of_requirements(cronjob(), None, context)] == counts
+    assert validation.of_requirements(cronjob(spec={"suspend": True}), cronjob(), context) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -101,15 +102,15 @@ def test_the_mode_says_what_a_violation_gets(mode, counts):
 )
 def test_a_cronjob_cannot_be_relabelled_out_of_a_policy_that_binds_it(spec, refused):
     context, gold = under(selector=GOLD, clusterLocks=["db"], **spec), cronjob(labels={"tier": "gold"})
-    assert bool(review.of_requirements(cronjob(), gold, context).refusals) is refused
-    assert review.of_requirements(gold, cronjob(), context).refusals == []
-    assert review.of_requirements(cronjob(labels={"a": "b"}), cronjob(), context).refusals == []
+    assert bool(validation.of_requirements(cronjob(), gold, context).refusals) is refused
+    assert validation.of_requirements(gold, cronjob(), context).refusals == []
+    assert validation.of_requirements(cronjob(labels={"a": "b"}), cronjob(), context).refusals == []
 
 
 def test_a_policy_with_an_old_fault_can_be_edited():
     broken = {"defaults": {"work": "Publsh"}}
-    assert len(review.of_policy(shared(**broken), None).refusals) == 1
-    assert review.of_policy(shared(mode="Warn", **broken), shared(**broken)) == ([], [])
+    assert len(validation.of_policy(shared(**broken), None).refusals) == 1
+    assert validation.of_policy(shared(mode="Warn", **broken), shared(**broken)) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -122,10 +123,10 @@ def test_a_policy_with_an_old_fault_can_be_edited():
     ],
 )
 def test_no_way_out_of_the_guard_escapes_an_enforced_lock(options):
-    assert review.of_requirements(cronjob(**options), None, under({GUARD: "true"}, enforce={"lock": "db"})).refusals
-    assert review.of_requirements(cronjob(**options), cronjob(guard=True), under(enforce={"lock": "db"})).refusals
-    assert not review.of_requirements(cronjob(**options), None, under(enforce={"lock": "db"})).refusals
-    assert not review.of_requirements(
+    assert validation.of_requirements(cronjob(**options), None, under({GUARD: "true"}, enforce={"lock": "db"})).refusals
+    assert validation.of_requirements(cronjob(**options), cronjob(guard=True), under(enforce={"lock": "db"})).refusals
+    assert not validation.of_requirements(cronjob(**options), None, under(enforce={"lock": "db"})).refusals
+    assert not validation.of_requirements(
         cronjob(**options), None, under({GUARD: "true"}, enforce={"work": "Queue"})
     ).refusals
 
@@ -156,8 +157,8 @@ def test_which_jobs_are_held(body, template_suspended, held, suspended_if_releas
         msgspec.convert(body, Job),
         cronjob(job={"suspend": template_suspended}),
     )
-    assert gating.holds(parsed, owner) is held
-    released = gating.released(body, parsed, owner)
+    assert eligibility.holds(parsed, owner) is held
+    released = eligibility.released(body, parsed, owner)
     assert released["spec"].get("suspend", False) is suspended_if_released
     assert GATE not in released["metadata"]["labels"]
     assert released["metadata"]["annotations"] == {"runreceipt.dev/override-key": "true"}

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import pytest
 
+from runreceipt.formats import quantities
 from runreceipt.model import names
-from runreceipt.rules import quantities
-from runreceipt.rules.inject import API_PORT, Sidecar, guard
+from runreceipt.rules.guard.inject import API_PORT, Sidecar, guard
 
 SIDECAR = Sidecar(image="rr:1", pull_policy="Never", operator="10.0.0.9:8443", ca="PEM", server_name="ca-1")
 

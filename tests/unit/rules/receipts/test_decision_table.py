@@ -6,9 +6,9 @@ import pytest
 from runreceipt.model import crds
 from runreceipt.model.receipt import Reason
 from runreceipt.model.settings import Work
-from runreceipt.rules.table import COSTS, RULES, Findings, decide
+from runreceipt.rules.receipts.decision_table import COSTS, RULES, Findings, decide
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[4]
 PUBLISH, MAINTENANCE = {"work": Work.PUBLISH}, {"work": Work.MAINTENANCE}
 
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from devtools.cluster.places import ROOT
 from runreceipt.model import names
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.settings import Chosen, LockMode, OnLocked, Settings, Takeover, Work
-from runreceipt.rules import settings
-from tests.harness.places import ROOT
+from runreceipt.rules.settings import effective
 
 seeded = hypothesis.settings(derandomize=True, deadline=None, database=None, max_examples=200)
-NAMES = [setting.name for setting in settings.TABLE]
+NAMES = [setting.name for setting in effective.TABLE]
 
 
 def ours(pairs):
@@ -32,26 +32,26 @@ def shared(name="shared", **spec):
 
 
 def resolve(pairs, *governing, **options):
-    return settings.resolve(ours(pairs), {}, governing, **options)
+    return effective.resolve(ours(pairs), {}, governing, **options)
 
 
 def test_nothing_set_gives_the_defaults():
-    assert settings.resolve({}, {}, ()) == settings.resolve({"lock": "feed"}, {}, (local(),)) == Settings()
+    assert effective.resolve({}, {}, ()) == effective.resolve({"lock": "feed"}, {}, (local(),)) == Settings()
 
 
 def test_the_table_names_every_field():
-    assert {setting.field for setting in settings.TABLE} == set(Settings.__struct_fields__) - {"chosen", "problems"}
+    assert {setting.field for setting in effective.TABLE} == set(Settings.__struct_fields__) - {"chosen", "problems"}
 
 
 def test_a_default_that_the_table_gives_as_a_value_is_the_real_one():
-    literal = {one.name: found[1] for one in settings.TABLE if (found := re.fullmatch("`([^`]*)`", one.default))}
+    literal = {one.name: found[1] for one in effective.TABLE if (found := re.fullmatch("`([^`]*)`", one.default))}
     assert len(literal) == 8
     assert replace(resolve(literal), chosen=()) == Settings()
 
 
 def test_the_manual_has_the_table():
     rows = [line for line in (ROOT / "docs/settings.md").read_text().splitlines() if line.startswith("| `")]
-    assert rows[: len(NAMES)] == [f"| `{s.name}` | {s.values} | {s.default} | {s.meaning} |" for s in settings.TABLE]
+    assert rows[: len(NAMES)] == [f"| `{s.name}` | {s.values} | {s.default} | {s.meaning} |" for s in effective.TABLE]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_each_source_outranks_the_next():
     for first, source in enumerate(order):
         given = [{"queue": str(rank)} if rank >= first else {} for rank in range(6)]
         governing = (local(enforce=given[1], defaults=given[4]), shared(enforce=given[0], defaults=given[5]))
-        found = settings.resolve(ours(given[3]), ours(given[2]), governing)
+        found = effective.resolve(ours(given[3]), ours(given[2]), governing)
         assert found.chosen == (Chosen(name="queue", value=str(first), source=source),)
 
 
@@ -164,7 +164,7 @@ def test_a_run_policy_cannot_hand_out_a_cluster_lock():
 )
 def test_on_request_falls_back_where_it_cannot_work(pairs, parallelism, cause):
     found = resolve({"lock-mode": "OnRequest", **pairs}, parallelism=parallelism)
-    assert found.lock_mode is settings.restore(found.chosen).lock_mode is LockMode.BEFORE_START
+    assert found.lock_mode is effective.restore(found.chosen).lock_mode is LockMode.BEFORE_START
     assert [(problem.name, cause in problem.message) for problem in found.problems] == [("lock-mode", True)]
 
 
@@ -178,14 +178,14 @@ def test_an_enforced_lock_cannot_be_left_unasked_for_unless_the_policy_allows_it
 def test_restore_passes_over_what_a_newer_operator_wrote():
     pairs = {"colour": "red", "work": "Sweep", "lock": "cluster/db"}
     chosen = tuple(Chosen(name=name, value=value, source="CronJob") for name, value in pairs.items())
-    assert settings.restore(chosen) == Settings(lock="cluster/db", chosen=chosen)
+    assert effective.restore(chosen) == Settings(lock="cluster/db", chosen=chosen)
 
 
 def test_unknown_names_get_the_nearest_one():
     annotations = ours(
         {"staleAfter": "1h", "guard": "true", "lock": "a", "slot": "", "override-key": "", "handoff": ""}
     )
-    assert settings.unknown_names(annotations | {"example.com/lok": "a"}) == [
+    assert effective.unknown_names(annotations | {"example.com/lok": "a"}) == [
         "runreceipt.dev/guard does nothing as an annotation: make it a label of the jobTemplate or the Namespace",
         "runreceipt.dev/handoff is the operator's to set: remove it",
         "runreceipt.dev/staleAfter is not a setting; the nearest is runreceipt.dev/stale-after",
@@ -202,17 +202,17 @@ def test_unknown_names_get_the_nearest_one():
     ],
 )
 def test_keys_are_rendered_in_the_cronjobs_zone(template, zone, key):
-    assert settings.render_key(template, datetime(2026, 12, 24, 18, tzinfo=UTC), ZoneInfo(zone)) == key
+    assert effective.render_key(template, datetime(2026, 12, 24, 18, tzinfo=UTC), ZoneInfo(zone)) == key
 
 
 def test_the_hour_that_dst_repeats_has_one_key():
     slots = [datetime(2026, 11, 1, hour, 30, tzinfo=UTC) for hour in (5, 6)]
-    assert {settings.render_key("{hour}", slot, ZoneInfo("America/New_York")) for slot in slots} == {"2026-11-01T01"}
+    assert {effective.render_key("{hour}", slot, ZoneInfo("America/New_York")) for slot in slots} == {"2026-11-01T01"}
 
 
 def test_flag():
-    assert all(map(settings.flag, ["true", " True ", "YES", "1", "on"]))
-    assert not any(map(settings.flag, [None, "", "false", "0", "maybe"]))
+    assert all(map(effective.flag, ["true", " True ", "YES", "1", "on"]))
+    assert not any(map(effective.flag, [None, "", "false", "0", "maybe"]))
 
 
 PIECES = [
@@ -239,7 +239,7 @@ def test_every_value_is_chosen_or_a_problem_and_survives_a_receipt(pairs, parall
     found = resolve(pairs, shared(clusterLocks=["db"]), parallelism=parallelism)
     assert sorted(one.name for one in (*found.chosen, *found.problems)) == sorted(pairs)
     assert all(problem.message.isprintable() and len(problem.message) < 2500 for problem in found.problems)
-    assert settings.restore(found.chosen) == replace(found, problems=())
+    assert effective.restore(found.chosen) == replace(found, problems=())
 
 
 @seeded

@@ -5,14 +5,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from devtools.cluster import manifests
 from runreceipt.controllers.policies import Tally
 from runreceipt.kube.cache import Cache
+from runreceipt.model.builtin.batch import CronJob, CronJobStatus
 from runreceipt.model.config import Config
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy, Selector
 from runreceipt.model.settings import Retention
-from runreceipt.model.workload import CronJob, CronJobStatus
-from runreceipt.rules import compliance, policy, policy_hooks, settings
-from tests.harness import manifests
+from runreceipt.rules.settings import effective, policies, policy_status, policy_webhooks
 
 GUARD = "runreceipt.dev/guard"
 NOW = datetime(2026, 12, 24, 18, tzinfo=UTC)
@@ -49,8 +49,8 @@ def term(operator, *values, key="tier"):
 )
 def test_selectors_mean_what_they_do_in_kubernetes(selector, matches):
     parsed = msgspec.convert(selector, Selector)
-    for spelling in (parsed, Selector(match_expressions=tuple(policy.terms(parsed)))):
-        assert [policy.selects(spelling, labels) for labels in ({"tier": "gold"}, {"tier": "tin"}, {})] == matches
+    for spelling in (parsed, Selector(match_expressions=tuple(policies.terms(parsed)))):
+        assert [policies.selects(spelling, labels) for labels in ({"tier": "gold"}, {"tier": "tin"}, {})] == matches
 
 
 def test_governing_is_the_namespaces_own_then_the_clusters_each_by_name():
@@ -64,7 +64,7 @@ def test_governing_is_the_namespaces_own_then_the_clusters_each_by_name():
         shared("b", namespaceSelector={"matchLabels": {"team": "news"}}),
     ]
     for order in (every, every[::-1]):
-        assert [one.name for one in policy.governing("news", {"team": "news"}, {}, order)] == ["y", "z", "a", "b"]
+        assert [one.name for one in policies.governing("news", {"team": "news"}, {}, order)] == ["y", "z", "a", "b"]
 
 
 def test_locks_are_granted_by_namespace_alone():
@@ -75,10 +75,12 @@ def test_locks_are_granted_by_namespace_alone():
         enforce={"work": "Publish"},
     )
     asks = {"runreceipt.dev/lock": "cluster/db"}
-    governing = policy.governing("news", {"team": "news"}, {}, [grant])
-    assert [(one.name, one.value) for one in settings.resolve(asks, {}, governing).chosen] == [("lock", "cluster/db")]
-    assert compliance.examine(cronjob(), {"team": "news"}, governing) == {}
-    assert settings.resolve(asks, {}, policy.governing("news", {}, {"tier": "gold", "team": "news"}, [grant])).problems
+    governing = policies.governing("news", {"team": "news"}, {}, [grant])
+    assert [(one.name, one.value) for one in effective.resolve(asks, {}, governing).chosen] == [("lock", "cluster/db")]
+    assert policy_status.examine(cronjob(), {"team": "news"}, governing) == {}
+    assert effective.resolve(
+        asks, {}, policies.governing("news", {}, {"tier": "gold", "team": "news"}, [grant])
+    ).problems
 
 
 def test_each_retention_limit_comes_from_the_first_policy_that_sets_it():
@@ -87,7 +89,7 @@ def test_each_retention_limit_comes_from_the_first_policy_that_sets_it():
         shared(retention={"neverRan": 50, "recent": 7, "troubleFor": "2 days"}),
     )
     expected = Retention(recent=7, never_ran=0, trouble=5, trouble_for=timedelta(days=2))
-    assert policy.retention(governing, Retention(trouble=5)) == expected
+    assert policies.retention(governing, Retention(trouble=5)) == expected
 
 
 @pytest.mark.parametrize(
@@ -103,23 +105,23 @@ def test_each_retention_limit_comes_from_the_first_policy_that_sets_it():
     ],
 )
 def test_guarded(namespace, template, expected):
-    assert policy.guarded(*({GUARD: value} if value else {} for value in (namespace, template))) is expected
+    assert policies.guarded(*({GUARD: value} if value else {} for value in (namespace, template))) is expected
 
 
 def test_violations_name_their_fix():
     strict = local(require=EVERYTHING)
-    assert policy.violations(cronjob(concurrency="Allow"), False, strict) == [
+    assert policies.violations(cronjob(concurrency="Allow"), False, strict) == [
         'must be guarded: label its jobTemplate runreceipt.dev/guard: "true"',
         "must have a deadline: set spec.jobTemplate.spec.activeDeadlineSeconds",
         "must not overlap itself: set spec.concurrencyPolicy to Forbid or Replace",
     ]
-    assert policy.violations(cronjob(job={"activeDeadlineSeconds": 60}), True, strict) == []
-    assert policy.violations(cronjob(concurrency="Allow"), False, local(require={})) == []
+    assert policies.violations(cronjob(job={"activeDeadlineSeconds": 60}), True, strict) == []
+    assert policies.violations(cronjob(concurrency="Allow"), False, local(require={})) == []
 
 
 @pytest.mark.parametrize("job", [{"suspend": True}, {"managedBy": "example.com/batch"}])
 def test_a_cronjob_whose_jobs_pass_the_gate_is_not_guarded(job):
-    [found] = policy.violations(cronjob(job=job), True, local(require={"guarded": True}))
+    [found] = policies.violations(cronjob(job=job), True, local(require={"guarded": True}))
     assert "never gated" in found
 
 
@@ -132,7 +134,7 @@ def test_faults_name_the_field():
         namespaceSelector={"matchLabels": {"a b": "c d"}},
         clusterLocks=["cluster/db", "my_db"],
     )
-    assert [fault.partition(":")[0] for fault in policy.faults(broken)] == [
+    assert [fault.partition(":")[0] for fault in policies.faults(broken)] == [
         "spec.defaults.staleAfter",
         "spec.enforce.takeover",
         "spec.retention.troubleFor",
@@ -141,15 +143,15 @@ def test_faults_name_the_field():
         "spec.namespaceSelector",
         "spec.clusterLocks",
     ]
-    assert policy.faults(shared(selector={"matchLabels": {"app.kubernetes.io/part-of": "", "A_b": "C.d"}})) == []
+    assert policies.faults(shared(selector={"matchLabels": {"app.kubernetes.io/part-of": "", "A_b": "C.d"}})) == []
 
 
 def test_status_counts_all_and_lists_the_first():
     findings = {("news", f"job-{number:02}"): "lacks" if number % 2 else "" for number in reversed(range(60))}
-    status = compliance.status(shared(), findings, None, NOW)
+    status = policy_status.status(shared(), findings, None, NOW)
     assert (status.matched, status.violating, status.observed_generation) == (60, 30, 1)
     assert [one.cron_job for one in status.violations] == [f"job-{number:02}" for number in range(1, 40, 2)]
-    assert compliance.status(replace(shared(), status=status), findings, None, NOW + timedelta(hours=1)) is None
+    assert policy_status.status(replace(shared(), status=status), findings, None, NOW + timedelta(hours=1)) is None
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_installations_do_not_take_turns_at_a_status(counts, winner):
     stored, writes = shared(), []
     for round_ in range(3):
         for part, count in counts.items():
-            if status := compliance.status(stored, {("news", str(n)): "" for n in range(count)}, part, NOW):
+            if status := policy_status.status(stored, {("news", str(n)): "" for n in range(count)}, part, NOW):
                 stored = replace(stored, status=status)
                 writes.append(round_)
     assert set(writes) == {0}
@@ -186,13 +188,13 @@ MODEL = {
 
 def test_policies_that_refuse_nothing_need_no_webhook():
     quiet = [shared(require=EVERYTHING), shared(mode="Deny"), local(defaults={"lock": "a"}, enforce={"work": "Queue"})]
-    assert policy_hooks.webhooks(quiet, MODEL) == []
+    assert policy_webhooks.webhooks(quiet, MODEL) == []
 
 
 def test_one_webhook_serves_every_namespace_with_the_same_selector_and_a_broken_policy_is_left_out():
     deny = {"mode": "Deny", "require": EVERYTHING}
     every = [local(namespace="sport", **deny), local(enforce={"lock": "a"}), shared(selector=term("In"), **deny)]
-    [hook] = policy_hooks.webhooks(every, MODEL)
+    [hook] = policy_webhooks.webhooks(every, MODEL)
     assert hook | {"name": ""} == {
         "name": "",
         "clientConfig": {"service": {"name": "runreceipt", "path": "/policies"}, "caBundle": "Q0E="},
@@ -210,7 +212,7 @@ def test_tenants_cannot_swell_the_list_of_webhooks(policies, values):
         local(namespace=f"team-{n % 2}", enforce={"work": "Queue"}, selector=term("In", *[f"v{n}"] * values))
         for n in range(policies)
     ]
-    [hook] = policy_hooks.webhooks(every, MODEL)
+    [hook] = policy_webhooks.webhooks(every, MODEL)
     assert hook["objectSelector"] == {}
     assert hook["namespaceSelector"]["matchExpressions"][0]["values"] == ["team-0", "team-1"]
 

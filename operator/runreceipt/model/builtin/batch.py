@@ -1,6 +1,5 @@
-"""The parts of users' CronJobs, Jobs and Pods, and of Nodes, Namespaces and Events, that the rules read."""
+"""The parts of a CronJob and a Job that the rules read."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar
 
@@ -8,13 +7,8 @@ from msgspec import field
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Object, Resource, Shape
-
-_READ = (names.PREFIX, names.SCHEDULED_AT, names.INSTANTIATE, names.KUEUE_QUEUE)
-_NONE: Mapping[str, str] = {}
-
-
-def _ours(pairs: Mapping[str, str]) -> Mapping[str, str]:
-    return {key: value for key, value in pairs.items() if key.startswith(_READ)} or _NONE
+from runreceipt.model.builtin.common import JobMeta, KubeCondition, TemplateMeta, condition, only_read_keys
+from runreceipt.model.builtin.pods import PodSpec
 
 
 class Mark(Shape):
@@ -40,38 +34,8 @@ class CronJobMeta(Meta, kw_only=True):
     managed_fields: tuple[Edit, ...] = ()
 
     def __post_init__(self) -> None:
-        self.annotations = _ours(self.annotations)
+        self.annotations = only_read_keys(self.annotations)
         self.managed_fields = tuple(e for e in self.managed_fields if e.fields_v1 and e.fields_v1.spec)
-
-
-class JobMeta(Meta, kw_only=True):
-    def __post_init__(self) -> None:
-        self.annotations, self.labels = _ours(self.annotations), _ours(self.labels)
-
-
-class TemplateMeta(Shape, kw_only=True):
-    labels: Mapping[str, str] = {}
-    annotations: Mapping[str, str] = {}
-
-    def __post_init__(self) -> None:
-        self.annotations, self.labels = _ours(self.annotations), _ours(self.labels)
-
-
-class Container(Shape, kw_only=True):
-    name: str
-    restart_policy: str = ""
-
-
-class PodSpec(Shape, kw_only=True):
-    node_name: str = ""
-    termination_grace_period_seconds: int = 30
-    init_containers: tuple[Container, ...] = ()
-
-    @property
-    def sidecar(self) -> str | None:
-        """The name of the injected container."""
-        native = [container.name for container in self.init_containers if container.restart_policy == "Always"]
-        return next((name for name in (names.SPARE_SIDECAR, names.SIDECAR) if name in native), None)
 
 
 class PodTemplate(Shape, kw_only=True):
@@ -122,22 +86,6 @@ class CronJob(Object, kw_only=True):
         return max(times, default=self.created)
 
 
-class KubeCondition(Shape, kw_only=True):
-    type: str
-    status: str
-    reason: str = ""
-    message: str = ""
-    last_transition_time: datetime | None = None
-
-
-def condition(conditions: tuple[KubeCondition, ...], kind: str) -> KubeCondition | None:
-    """The condition of that type, if it is true."""
-    for found in conditions:
-        if found.type == kind and found.status == "True":
-            return found
-    return None
-
-
 class JobStatus(Shape, kw_only=True):
     start_time: datetime | None = None
     active: int = 0
@@ -186,101 +134,10 @@ class Job(Object, kw_only=True):
         return self.metadata.labels.get(names.GATE)
 
     @property
-    def held(self) -> bool:
+    def at_gate(self) -> bool:
         """The webhook suspended it, and nobody has resumed it."""
         return self.gate == names.HELD and self.spec.suspend and self.status.start_time is None
 
     @property
     def has_sidecar(self) -> bool:
         return self.gate is not None and self.spec.template.spec.sidecar is not None
-
-
-class StateDetail(Shape, kw_only=True):
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
-    exit_code: int | None = None
-    reason: str = ""
-    message: str = ""
-
-
-class ContainerState(Shape, kw_only=True):
-    waiting: StateDetail | None = None
-    running: StateDetail | None = None
-    terminated: StateDetail | None = None
-
-
-class ContainerStatus(Shape, kw_only=True):
-    name: str
-    restart_count: int = 0
-    state: ContainerState = field(default_factory=ContainerState)
-    last_state: ContainerState = field(default_factory=ContainerState)
-
-
-class PodStatus(Shape, kw_only=True):
-    phase: str = "Pending"
-    reason: str = ""
-    message: str = ""
-    conditions: tuple[KubeCondition, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
-    container_statuses: tuple[ContainerStatus, ...] = ()
-
-    def __post_init__(self) -> None:
-        self.conditions = tuple(c for c in self.conditions if c.type in ("PodScheduled", "DisruptionTarget"))
-
-
-class Pod(Object, kw_only=True):
-    resource: ClassVar[Resource] = Resource("v1", "Pod", "pods")
-    metadata: JobMeta
-    spec: PodSpec = field(default_factory=PodSpec)
-    status: PodStatus = field(default_factory=PodStatus)
-
-
-class Taint(Shape, kw_only=True):
-    key: str
-
-
-class NodeSpec(Shape, kw_only=True):
-    taints: tuple[Taint, ...] = ()
-
-
-class NodeStatus(Shape, kw_only=True):
-    conditions: tuple[KubeCondition, ...] = ()
-
-
-class Node(Object, kw_only=True):
-    resource: ClassVar[Resource] = Resource("v1", "Node", "nodes")
-    spec: NodeSpec = field(default_factory=NodeSpec)
-    status: NodeStatus = field(default_factory=NodeStatus)
-
-
-class Namespace(Object, kw_only=True):
-    resource: ClassVar[Resource] = Resource("v1", "Namespace", "namespaces")
-    metadata: Meta
-
-
-class Service(Object, kw_only=True):
-    resource: ClassVar[Resource] = Resource("v1", "Service", "services")
-
-
-class Subject(Shape, kw_only=True):
-    api_version: str = ""
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-    uid: str = ""
-
-
-class EventSource(Shape, kw_only=True):
-    component: str = ""
-
-
-class Event(Object, kw_only=True):
-    resource: ClassVar[Resource] = Resource("v1", "Event", "events")
-    involved_object: Subject
-    type: str = ""
-    reason: str = ""
-    message: str = ""
-    count: int = 0
-    source: EventSource | None = None
-    first_timestamp: datetime | None = None
-    last_timestamp: datetime | None = None

@@ -1,4 +1,4 @@
-"""The kinds that only admission reads."""
+"""The parts of Nodes, Namespaces and the objects around an installation that the operator reads."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -6,6 +6,30 @@ from typing import Any, ClassVar
 from msgspec import field
 
 from runreceipt.model.base import Meta, Object, Resource, Shape
+from runreceipt.model.builtin.common import KubeCondition
+
+
+class Taint(Shape, kw_only=True):
+    key: str
+
+
+class NodeSpec(Shape, kw_only=True):
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeStatus(Shape, kw_only=True):
+    conditions: tuple[KubeCondition, ...] = ()
+
+
+class Node(Object, kw_only=True):
+    resource: ClassVar[Resource] = Resource("v1", "Node", "nodes")
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+
+class Namespace(Object, kw_only=True):
+    resource: ClassVar[Resource] = Resource("v1", "Namespace", "namespaces")
+    metadata: Meta
 
 
 class Secret(Object, kw_only=True):

@@ -1,0 +1,1 @@
+"""Reading and changing the cluster through the user's kubectl."""

@@ -1,0 +1,1 @@
+"""Cron schedules, durations and resource quantities, read as Kubernetes reads them."""

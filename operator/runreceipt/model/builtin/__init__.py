@@ -1,0 +1,1 @@
+"""The parts of Kubernetes' own kinds that runreceipt reads. Every other field is skipped while decoding."""

@@ -1,0 +1,1 @@
+"""Taking a lock, judging it stale, and taking it over."""

@@ -1,0 +1,1 @@
+"""What a receipt says: its cost, its next action and its summary."""

@@ -1,0 +1,1 @@
+"""The next writes for one CronJob. `plan` is the way in."""

@@ -1,0 +1,1 @@
+"""One run: its Job, its pods, what it reported and what it is told."""

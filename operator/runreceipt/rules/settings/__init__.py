@@ -1,0 +1,1 @@
+"""A CronJob's settings, from its annotations and the policies that govern it."""

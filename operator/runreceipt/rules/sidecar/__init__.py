@@ -1,0 +1,1 @@
+"""The operator's answers to a sidecar's requests."""
