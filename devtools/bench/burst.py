@@ -3,11 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from tests.bench.figures import Figure, p99
-from tests.bench.fleet import FAST, Fleet, fleet
-from tests.bench.observer import JobTimes, ReceiptTimes, watching
-
-from tests.bench import gauges
+from devtools.bench import gauges
+from devtools.bench.figures import Figure, p99
+from devtools.bench.fleet import FAST, Fleet, fleet
+from devtools.bench.observer import JobTimes, ReceiptTimes, watching
 
 
 class Burst:

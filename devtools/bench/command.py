@@ -5,11 +5,10 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from tests.bench.figures import Figure
-from tests.bench.fleet import Fleet
-
+from devtools.bench import seed
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import Fleet
 from devtools.cluster.places import ROOT
-from tests.bench import seed
 
 ROUNDS = 7
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from devtools.bench import gauges, seed
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import Object
 from devtools.cluster.manifests import daily
@@ -16,7 +17,6 @@ from devtools.cluster.operators import LocalOperator, fetch
 from devtools.cluster.shell import HarnessError, say
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
-from tests.bench import gauges, seed
 
 FAST = ("--kube-api-qps=500", "--kube-api-burst=500")
 OPERATOR = "system:serviceaccount:runreceipt-system:runreceipt"

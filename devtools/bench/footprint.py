@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import urllib3
-from tests.bench.figures import Figure
-from tests.bench.fleet import fleet
 
+from devtools.bench import gauges, seed
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import fleet
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.operators import Metrics
-from tests.bench import gauges, seed
 
 
 def _kibibytes(plane: ControlPlane) -> tuple[float, float, float]:

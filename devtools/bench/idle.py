@@ -6,16 +6,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from tests.bench.figures import Figure, p99
-from tests.bench.fleet import Fleet, requests_of_operator
-from tests.bench.observer import JobTimes, Times, watching
-from tests.bench.steady import SCRAPE_SECONDS
-
+from devtools.bench import gauges
+from devtools.bench.figures import Figure, p99
+from devtools.bench.fleet import Fleet, requests_of_operator
+from devtools.bench.observer import JobTimes, Times, watching
+from devtools.bench.steady import SCRAPE_SECONDS
 from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
-from tests.bench import gauges
 
 LOCKS, HANDOVERS_EACH, PAUSE_SECONDS = 10, 10, 0.5
 

@@ -3,10 +3,9 @@
 import argparse
 from collections.abc import Iterator
 
-from tests.bench.figures import Figure
-from tests.bench.fleet import fleet
-
-from tests.bench import burst, command, footprint, idle, node, noise, restart, scrape, steady, watchers
+from devtools.bench import burst, command, footprint, idle, node, noise, restart, scrape, steady, watchers
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import fleet
 
 # Those of one group share a cluster, in this order.
 ON_FLEET = {

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tests.bench.figures import Figure
-from tests.bench.fleet import requests_of_operator
-
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import requests_of_operator
 from devtools.cluster import manifests, tools
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.environment import throwaway

@@ -6,9 +6,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.bench.figures import Figure, p99
-from tests.bench.fleet import Fleet
-
+from devtools.bench.figures import Figure, p99
+from devtools.bench.fleet import Fleet
 from devtools.cluster import manifests
 from devtools.cluster.caller import Caller
 from devtools.cluster.kube import Kube, Object

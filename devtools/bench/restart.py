@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import msgspec
-from tests.bench.figures import Figure
-from tests.bench.fleet import Fleet
-from tests.bench.observer import JobTimes, ReceiptTimes, connections, watching
 
+from devtools.bench import gauges, seed
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import Fleet
+from devtools.bench.observer import JobTimes, ReceiptTimes, connections, watching
 from devtools.cluster.kube import ALL, ApiError, Kube, Object
 from devtools.cluster.shell import HarnessError
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
 from runreceipt.kube.client import ANY_VERSION, PAGE
-from tests.bench import gauges, seed
 
 KINDS = ("runreceipts", "cronjobs", "jobs", "pods", "leases")
 

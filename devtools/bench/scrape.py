@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
-from tests.bench.figures import Figure
 
+from devtools.bench.figures import Figure
 from devtools.simulation.timeline import Timeline
 from runreceipt.kube.cache import Cache
 from runreceipt.metrics import Metrics

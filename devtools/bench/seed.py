@@ -16,6 +16,7 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 import msgspec
 
+from devtools.bench import gauges, pods
 from devtools.cluster import manifests
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import ALL, Object, timestamp
@@ -24,7 +25,6 @@ from devtools.cluster.operators import LocalOperator
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
 from runreceipt.model import names
-from tests.bench import gauges, pods
 
 PER_NAMESPACE = 250
 RECEIPTS_EACH = 4

@@ -5,11 +5,10 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tests.bench.figures import Figure
-from tests.bench.fleet import Fleet, fleet
-from tests.bench.observer import ReceiptTimes, watching
-
-from tests.bench import gauges, pods
+from devtools.bench import gauges, pods
+from devtools.bench.figures import Figure
+from devtools.bench.fleet import Fleet, fleet
+from devtools.bench.observer import ReceiptTimes, watching
 
 SCRAPE_SECONDS = 30
 SOAK_RUNS_A_MINUTE = 100

@@ -7,12 +7,11 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
-from tests.faults.evidence import Evidence, Span
-from tests.faults.patience import insist
-
 from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, NotFound, Object
 from devtools.cluster.node import NODE_IP
+from devtools.faults.evidence import Evidence, Span
+from devtools.faults.patience import insist
 
 SCRIPT = Path(__file__).with_name("workload.sh").read_text()
 # Longer than the 10 s after which a Job replaces a lost pod, so that an overlap has the time to happen.

@@ -13,7 +13,7 @@ from devtools.cluster import chart, images, tools
 from devtools.cluster.environment import SHARED_RATE, throwaway
 from devtools.cluster.node import Cluster
 from devtools.cluster.shell import HarnessError, say
-from tests.faults import suite, verdict
+from devtools.faults import suite, verdict
 
 # The API server's cache would hide a compaction of etcd from these watches.
 UNCACHED = "--watch-cache-sizes=jobs.batch#0"

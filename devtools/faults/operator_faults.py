@@ -10,13 +10,12 @@ from contextlib import ExitStack
 from random import Random
 from urllib.parse import urlsplit
 
-from tests.faults.patience import insist
-from tests.faults.stage import NoEffect, Replica, Stage
-from tests.faults.witness import watching
-
 from devtools.cluster.kube import Object
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
+from devtools.faults.patience import insist
+from devtools.faults.stage import NoEffect, Replica, Stage
+from devtools.faults.witness import watching
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
 SUCCESSION_PATIENCE = 120

@@ -14,10 +14,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from tests.faults.evidence import Attempt, Evidence, Post
-from tests.faults.fleet import Style, style_of
-
 from devtools.cluster.node import NODE_IP
+from devtools.faults.evidence import Attempt, Evidence, Post
+from devtools.faults.fleet import Style, style_of
 
 WORK_SECONDS = (0.5, 2.5)
 # Longer than a sidecar may be silent, so such a run lives through several faults.

@@ -7,13 +7,12 @@ from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from random import Random
 
-from tests.faults.evidence import Attempt
-from tests.faults.fleet import GRACE_SECONDS, Style, style_of
-from tests.faults.patience import insist
-from tests.faults.stage import NoEffect, Process, Stage
-
 from devtools.cluster.kube import Object
 from devtools.cluster.waiting import wait_for
+from devtools.faults.evidence import Attempt
+from devtools.faults.fleet import GRACE_SECONDS, Style, style_of
+from devtools.faults.patience import insist
+from devtools.faults.stage import NoEffect, Process, Stage
 
 OPERATOR_PORT = 9443
 

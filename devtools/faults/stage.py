@@ -8,16 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.faults.evidence import Evidence
-from tests.faults.fleet import Fleet
-from tests.faults.patience import insist
-from tests.faults.recorder import Recorder
-
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
+from devtools.faults.evidence import Evidence
+from devtools.faults.fleet import Fleet
+from devtools.faults.patience import insist
+from devtools.faults.recorder import Recorder
 
 
 class NoEffect(Exception):

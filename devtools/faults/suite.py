@@ -8,19 +8,18 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from random import Random
 
-from tests.faults.evidence import Evidence, Fault
-from tests.faults.fleet import Fleet
-from tests.faults.recorder import Recorder
-from tests.faults.stage import NoEffect, Stage
-from tests.faults.witness import note_job, note_receipt, watching
-
 from devtools.cluster import manifests
 from devtools.cluster.kube import ApiError, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import HarnessError, say
 from devtools.cluster.waiting import wait_for
-from tests.faults import operator_faults, run_faults, verdict
+from devtools.faults import operator_faults, run_faults, verdict
+from devtools.faults.evidence import Evidence, Fault
+from devtools.faults.fleet import Fleet
+from devtools.faults.recorder import Recorder
+from devtools.faults.stage import NoEffect, Stage
+from devtools.faults.witness import note_job, note_receipt, watching
 
 Injector = Callable[[Stage, Random], str]
 

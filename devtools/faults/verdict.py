@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
-from tests.faults.evidence import Attempt, Evidence, Receipt
+from devtools.faults.evidence import Attempt, Evidence, Receipt
 
 T = TypeVar("T")
 

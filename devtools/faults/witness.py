@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 
 import urllib3
-from tests.faults.evidence import Evidence, Job, Receipt
 
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import ALL, ApiError, Object
+from devtools.faults.evidence import Evidence, Job, Receipt
 
 Listener = Callable[[Object, bool], None]
 

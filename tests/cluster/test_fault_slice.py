@@ -3,7 +3,7 @@
 import pytest
 
 from devtools.cluster.environment import throwaway
-from tests.faults import suite, verdict
+from devtools.faults import suite, verdict
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
 

@@ -1,9 +1,9 @@
 """The fault suite's verdict can fail: each kind of harm, put into a sound record, misses its own figure."""
 
 import pytest
-from tests.faults.evidence import Attempt, Evidence, Fault, Job, Post, Receipt, Span
 
-from tests.faults import verdict
+from devtools.faults import verdict
+from devtools.faults.evidence import Attempt, Evidence, Fault, Job, Post, Receipt, Span
 
 GOAL = verdict.Goal(runs=2, faults=1, kinds=["evict-pod"])
 

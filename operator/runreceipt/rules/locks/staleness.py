@@ -22,7 +22,7 @@ from runreceipt.rules.locks import leases
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.receipts.decision_table import may_have_started
 from runreceipt.rules.receipts.verdict import age_is_outdated_at, aged
-from runreceipt.rules.runs import pods
+from runreceipt.rules.runs import pod_end, pods
 from runreceipt.rules.runs.job_state import Run
 
 
@@ -76,7 +76,7 @@ def _unreachable(run: Run) -> str:
     for tried in run.attempts:
         if tried.node and not tried.finished_at:
             node = run.snapshot.uncached.read(Node, "", tried.node)
-            if node is not None and pods.ready_since(node) is None:
+            if node is not None and pod_end.ready_since(node) is None:
                 run.snapshot.wake_in(15)
                 return f"Pod {tried.pod} has not ended: its node {tried.node} is unreachable"
     return ""
@@ -114,7 +114,7 @@ def own_lock(run: Run, receipt: RunReceipt) -> Lock:
             found.append(age_limit)
         found += _unheard(run, receipt, since, age_limit)
     if run.stuck:
-        found.append(Staleness(StaleReason.CANNOT_STOP, pods.STOP_MARGIN, ThresholdSource.SETTING, firm=False))
+        found.append(Staleness(StaleReason.CANNOT_STOP, pod_end.STOP_MARGIN, ThresholdSource.SETTING, firm=False))
     stale = max(found, key=lambda s: (s.firm, s.source != ThresholdSource.LEARNED), default=None)
     owner = replace(
         receipt.ref,

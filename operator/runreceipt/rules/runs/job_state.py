@@ -11,7 +11,7 @@ from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.receipt import MAX_ATTEMPTS, Attempt, RunReceipt
 from runreceipt.rules.facts import Gone
 from runreceipt.rules.receipts.verdict import amend, second
-from runreceipt.rules.runs import pods
+from runreceipt.rules.runs import pod_end, pods
 from runreceipt.rules.settings import effective
 from runreceipt.rules.snapshot import Snapshot
 
@@ -64,7 +64,7 @@ class Run:
         grace = timedelta(seconds=min(self.spec.template.spec.termination_grace_period_seconds, 10**9))
         force = status.stop is not None and status.stop.force
         for index, tried in enumerate(attempts):
-            attempts[index], stuck = pods.confirm_end(snapshot, tried, present.get(tried.pod), grace, force=force)
+            attempts[index], stuck = pod_end.confirm_end(snapshot, tried, present.get(tried.pod), grace, force=force)
             self.stuck = self.stuck or stuck
         return attempts
 

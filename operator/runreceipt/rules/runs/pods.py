@@ -1,23 +1,16 @@
 """What a Job's pods show: when they ran, how they ended, and whether they have."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import msgspec
-from msgspec.structs import replace
 
-from runreceipt.model.builtin.cluster import Node
 from runreceipt.model.builtin.common import condition
 from runreceipt.model.builtin.pods import ContainerStatus, Pod, StateDetail
 from runreceipt.model.receipt import Attempt
 from runreceipt.model.sidecar_protocol import Report
 from runreceipt.rules.receipts.verdict import second
-from runreceipt.rules.snapshot import Snapshot
 
 MESSAGE_LIMIT = 512
-STOP_MARGIN = timedelta(seconds=30)
-# A dead node stays Ready for up to 50 s, so a shorter wait would prove nothing.
-NODE_VERDICT = timedelta(seconds=60)
-OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 def user_containers(pod: Pod) -> list[ContainerStatus]:
@@ -66,40 +59,6 @@ def attempt(pod: Pod, before: Attempt | None, gone_at: datetime | None, now: dat
         reason=pod.status.reason or (disruption.reason if disruption else "") or (end.reason if end else ""),
         message=((end.message if end else "") or pod.status.message).strip()[:MESSAGE_LIMIT],
     )
-
-
-def ready_since(node: Node | None) -> datetime | None:
-    ready = condition(node.status.conditions, "Ready") if node else None
-    return (ready.last_transition_time or node.created) if ready and node else None
-
-
-def confirm_end(
-    snapshot: Snapshot, tried: Attempt, pod: Pod | None, grace: timedelta, *, force: bool
-) -> tuple[Attempt, str]:
-    """For a pod that was told to stop and has not been reported ended: its attempt, and why it is stuck, if it is."""
-    told = pod.metadata.deletion_timestamp if pod and not tried.gone_at else None
-    if tried.finished_at or not (told or tried.gone_at):
-        return tried, ""
-    overdue = told is not None and snapshot.reached_or_wake(told + STOP_MARGIN)
-    if told and not overdue and not force:
-        return tried, ""
-    node = snapshot.uncached.read(Node, "", tried.node) if tried.node else None
-    ready = ready_since(node)
-    if (
-        node is None
-        or any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
-        or (force and (overdue or ready is None))
-        or (
-            tried.gone_at
-            and ready
-            and snapshot.reached_or_wake(max(tried.gone_at, ready) + max(grace + STOP_MARGIN, NODE_VERDICT))
-        )
-    ):
-        return replace(tried, finished_at=second(snapshot.now)), ""
-    snapshot.wake_in(15)
-    if ready is None:
-        return tried, f"Pod {tried.pod} has not ended: its node {tried.node} is unreachable"
-    return tried, f"Pod {tried.pod} has not ended, though it was told to stop" if overdue else ""
 
 
 def why_not_started(pods: list[Pod]) -> str:

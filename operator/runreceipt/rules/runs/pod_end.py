@@ -1,0 +1,51 @@
+"""Whether a pod that was told to stop, or was deleted, can be said to have ended."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from runreceipt.model.builtin.cluster import Node
+from runreceipt.model.builtin.common import condition
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.receipt import Attempt
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.snapshot import Snapshot
+
+STOP_MARGIN = timedelta(seconds=30)
+# A dead node stays Ready for up to 50 s, so a shorter wait would prove nothing.
+NODE_VERDICT = timedelta(seconds=60)
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+
+
+def ready_since(node: Node | None) -> datetime | None:
+    ready = condition(node.status.conditions, "Ready") if node else None
+    return (ready.last_transition_time or node.created) if ready and node else None
+
+
+def confirm_end(
+    snapshot: Snapshot, tried: Attempt, pod: Pod | None, grace: timedelta, *, force: bool
+) -> tuple[Attempt, str]:
+    """For a pod that was told to stop and has not been reported ended: its attempt, and why it is stuck, if it is."""
+    told = pod.metadata.deletion_timestamp if pod and not tried.gone_at else None
+    if tried.finished_at or not (told or tried.gone_at):
+        return tried, ""
+    overdue = told is not None and snapshot.reached_or_wake(told + STOP_MARGIN)
+    if told and not overdue and not force:
+        return tried, ""
+    node = snapshot.uncached.read(Node, "", tried.node) if tried.node else None
+    ready = ready_since(node)
+    if (
+        node is None
+        or any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
+        or (force and (overdue or ready is None))
+        or (
+            tried.gone_at
+            and ready
+            and snapshot.reached_or_wake(max(tried.gone_at, ready) + max(grace + STOP_MARGIN, NODE_VERDICT))
+        )
+    ):
+        return replace(tried, finished_at=second(snapshot.now)), ""
+    snapshot.wake_in(15)
+    if ready is None:
+        return tried, f"Pod {tried.pod} has not ended: its node {tried.node} is unreachable"
+    return tried, f"Pod {tried.pod} has not ended, though it was told to stop" if overdue else ""
