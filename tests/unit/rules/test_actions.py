@@ -14,14 +14,14 @@ from runreceipt.model.action import Action, ActionSpec, RunAction
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.rules import actions
-from runreceipt.rules.facts import Fresh, Unread
+from runreceipt.rules.facts import ReadNeeded, Uncached
 from tests.support.screen import evening
 
 SLOT = "2026-12-24T18:00:00Z"
 
 
 def first_write(story, verb, receipt, *, by="admin", stamped_since=None, **fields):
-    world, fresh = story.world, Fresh()
+    world, uncached = story.world, Uncached()
     spec = ActionSpec(action=verb, reason="test", receipt=receipt, requested_by=by, **fields)
     action = world.put(RunAction(metadata=Meta(name="action", namespace=NAMESPACE), spec=spec))
     story.replica.hear()
@@ -30,9 +30,9 @@ def first_write(story, verb, receipt, *, by="admin", stamped_since=None, **field
     while True:
         try:
             since = stamped_since or story.installed_at
-            return actions.carry_out(story.replica.cache, fresh, action, since, world.now)[0].obj
-        except Unread as unread:
-            fresh[unread.read] = world.read(unread.read)
+            return actions.carry_out(story.replica.cache, uncached, action, since, world.now)[0].obj
+        except ReadNeeded as needed:
+            uncached[needed.read] = world.read(needed.read)
 
 
 @pytest.fixture
