@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from devtools.simulation.timeline import Timeline
 from devtools.simulation.world import NAMESPACE
 from runreceipt.cli import arguments
-from runreceipt.cli.output.terminal import Terminal
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Terminal
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Stage

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import msgspec
 
 from runreceipt.cli import arguments
-from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
-from runreceipt.cli.output.terminal import shell_word
+from runreceipt.cli.flags.acting import RESOLUTIONS
+from runreceipt.cli.kubectl import Kubectl, KubectlError
+from runreceipt.cli.session import CONNECTION
 from runreceipt.model import names
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.views.text import shell_word
 
 # cobra's directives.
 FILES, NO_FILES = 0, 4
@@ -53,11 +55,11 @@ def candidates(before: list[str], typed: str) -> list[str] | None:
         elif not word.startswith("-"):
             positional.append(word)
 
-    kubectl = Kubectl([f"{flag}={value}" for flag, value in given.items() if flag[2:] in arguments.CONNECTION])
+    kubectl = Kubectl([f"{flag}={value}" for flag, value in given.items() if flag[2:] in CONNECTION])
     if awaited is None and not name:
         return [f"{word}\t{one.summary}" for word, one in arguments.COMMANDS.items()]
     if awaited is None and name == "resolve" and positional:
-        return list(arguments.RESOLUTIONS) if len(positional) == 1 else []
+        return list(RESOLUTIONS) if len(positional) == 1 else []
     if awaited is None:
         return [one for kind in command.completes for one in _names(kubectl, kind, given.get("--namespace", ""))]
     if awaited.names[-1] == "--namespace":

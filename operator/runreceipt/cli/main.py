@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from runreceipt.cli import arguments
-from runreceipt.cli.cluster.kubectl import KubectlError
-from runreceipt.cli.output.terminal import Span, Terminal
-from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.kubectl import KubectlError
+from runreceipt.cli.session import Refusal, Session, UsageError
+from runreceipt.cli.terminal import Span, Terminal
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         command, options = arguments.parse(sys.argv[1:] if argv is None else argv)
-    except arguments.UsageError as error:
+    except UsageError as error:
         return _complain(error, MISUSED)
     if getattr(options, "version", False):
         from importlib.metadata import version
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         code: int = importlib.import_module(f"runreceipt.cli.commands.{command.module}").run(session)
         return code
-    except arguments.UsageError as error:
+    except UsageError as error:
         return _complain(error, MISUSED)
     except (Refusal, KubectlError) as error:
         # For audit, 1 means findings.

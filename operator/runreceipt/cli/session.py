@@ -10,14 +10,26 @@ from typing import ParamSpec, TypeVar
 
 import msgspec
 
-from runreceipt.cli.arguments import CONNECTION, SECRET
-from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
-from runreceipt.cli.output.terminal import Span, Terminal, shell_word
+from runreceipt.cli.kubectl import Kubectl, KubectlError
+from runreceipt.cli.terminal import Span, Terminal
 from runreceipt.model.base import Object, Resource
+from runreceipt.views.text import shell_word
 
 P = ParamSpec("P")
 T = TypeVar("T")
 K = TypeVar("K", bound=Object)
+
+# kubectl's own flags, which are handed on to it.
+CONNECTION = (
+    *("context", "kubeconfig", "cluster", "user", "as", "as-group", "as-uid", "server", "request-timeout", "token"),
+    *("certificate-authority", "client-certificate", "client-key", "tls-server-name", "cache-dir"),
+    "insecure-skip-tls-verify",
+)
+SECRET = ("token",)
+
+
+class UsageError(Exception):
+    """The command line is wrong."""
 
 
 class Refusal(Exception):
@@ -32,7 +44,7 @@ class Session:
         self.out, self.err = Terminal(sys.stdout), Terminal(sys.stderr)
         self.now = datetime.now(UTC)
         # `--watch` puts its caches here.
-        self.fetch: Callable[[Resource, str, str], builtins.list[msgspec.Raw]] = self._fetch
+        self.mirror: Callable[[Resource, str, str], builtins.list[msgspec.Raw]] | None = None
         self._pool = ThreadPoolExecutor(6)
 
     @property
@@ -52,9 +64,16 @@ class Session:
         """Each read is a process, so those that do not depend on each other run side by side."""
         return self._pool.submit(work, *args, **kwargs)
 
-    def list(self, kind: type[K], namespace: str, labels: str = "") -> builtins.list[K]:
+    def fetch(
+        self, resource: Resource, namespace: str, labels: str, *, cached: bool = False
+    ) -> builtins.list[msgspec.Raw]:
+        if self.mirror:
+            return self.mirror(resource, namespace, labels)
+        return self.kubectl.list(resource, namespace, labels=labels, cached=cached).items
+
+    def list(self, kind: type[K], namespace: str, labels: str = "", *, cached: bool = False) -> builtins.list[K]:
         decoder, found = msgspec.json.Decoder(kind), []
-        for raw in self.fetch(kind.resource, namespace, labels):
+        for raw in self.fetch(kind.resource, namespace, labels, cached=cached):
             try:
                 found.append(decoder.decode(raw))
             except msgspec.ValidationError as error:
@@ -62,9 +81,11 @@ class Session:
                 self.warn(f"left out {kind.resource.kind} {meta.namespace}/{meta.name}: {error}; upgrade this plugin")
         return found
 
-    def list_if_allowed(self, kind: type[K], namespace: str, labels: str = "") -> builtins.list[K] | None:
+    def list_if_allowed(
+        self, kind: type[K], namespace: str, labels: str = "", *, cached: bool = False
+    ) -> builtins.list[K] | None:
         try:
-            return self.list(kind, namespace, labels)
+            return self.list(kind, namespace, labels, cached=cached)
         except KubectlError as error:
             if error.reason != "Forbidden":
                 raise
@@ -89,6 +110,3 @@ class Session:
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.kubectl.close()
-
-    def _fetch(self, resource: Resource, namespace: str, labels: str) -> builtins.list[msgspec.Raw]:
-        return self.kubectl.list(resource, namespace, labels=labels).items

@@ -1,10 +1,8 @@
 """What to run next for a receipt, given how things stand now."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, Protocol
 
-from runreceipt.cli.output import styles
-from runreceipt.cli.output.terminal import plural
-from runreceipt.cli.session import Session
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import (
     Lock,
@@ -19,8 +17,15 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.views.by_cronjob import Account
+from runreceipt.views.text import plural, when
 
 _KEYS_SHOWN = 3
+
+
+class Session(Protocol):
+    now: datetime
+
+    def command(self, *words: str, namespace: str = "", last: tuple[str, ...] = ()) -> str: ...
 
 
 class Step(NamedTuple):
@@ -127,7 +132,7 @@ def _rest(session: Session, account: Account, receipt: RunReceipt, busy: bool) -
     """For a receipt that needs no one."""
     status, lead = receipt.status, "" if busy else "Nothing to do. "
     retry = status.next_retry_at
-    due = f" The next slot is at {styles.when(retry, session.now)}." if retry and retry > session.now else ""
+    due = f" The next slot is at {when(retry, session.now)}." if retry and retry > session.now else ""
     if status.acknowledged:
         return Step(f"{lead}{status.acknowledged.by} acknowledged it.{due}")
     if any(receipt is debt for debt in account.debts):

@@ -1,6 +1,5 @@
 """Receipts gathered by CronJob, and the names by which people point at them."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from runreceipt.cli.session import Refusal, Session
 from runreceipt.formats.durations import show
-from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import Lock, NextAction, RunReceipt, Trigger
@@ -113,22 +110,6 @@ def covers(receipt: RunReceipt, slot: datetime) -> bool:
     return receipt.spec.trigger == Trigger.SCHEDULE and receipt.status.slots.first <= slot <= receipt.status.slots.last
 
 
-def load(session: Session, *, selected: bool = True) -> list[Account]:
-    """The accounts in scope. `-l` reads the CronJobs' labels, since receipts do not carry them."""
-    scope, selector = session.scope, session.options.selector if selected else ""
-    receipts = session.start(session.list, RunReceipt, scope)
-    cronjobs = session.start(session.list if selector else session.list_if_allowed, CronJob, scope, selector)
-    unsettled = session.start(session.list, SideEffect, scope, names.UNSETTLED)
-    accounts = gather(receipts.result(), cronjobs.result(), unsettled.result())
-    return [account for account in accounts if account.cronjob or not selector]
-
-
-def named(session: Session, accounts: list[Account]) -> list[Account]:
-    """Those that the command line names, or all."""
-    wanted = [t.account for name in session.options.names for t in find(session, accounts, name)]
-    return [account for account in accounts if any(account is one for one in wanted)] if wanted else accounts
-
-
 def matches(accounts: Sequence[Account], typed: str) -> list[Target]:
     """What a name stands for: `NAME`, `cronjob/NAME`, `rr/NAME`, a Job's name, or that of a slot since folded."""
     kind, _, name = typed.strip().lower().rpartition("/")
@@ -143,28 +124,6 @@ def matches(accounts: Sequence[Account], typed: str) -> list[Target]:
         return found
     slot = datetime.fromtimestamp(int(minutes) * 60, UTC)
     return [Target(a, r, slot) for a in accounts if a.name == cronjob for r in a.receipts if covers(r, slot)]
-
-
-def find(session: Session, accounts: Sequence[Account], typed: str) -> list[Target]:
-    if found := matches(accounts, typed):
-        return found
-    name = typed.strip().lower().rpartition("/")[2]
-    cronjob, _, suffix = name.rpartition("-")
-    owner = next((a for a in accounts if a.name == cronjob and suffix.isdigit()), None)
-    near = difflib.get_close_matches(name, [account.name for account in accounts], 1, 0.7)
-    if owner:
-        command = session.command("receipts", "explain", cronjob, namespace=owner.namespace)
-        hint = f"retention may have removed it; try `{command}`"
-    else:
-        hint = f"did you mean {near[0]}?" if near else f"`{session.command('receipts', '-A')}` lists the CronJobs"
-    raise Refusal(f"there is no CronJob or receipt {typed!r} {session.where}: {hint}")
-
-
-def find_one(session: Session, accounts: Sequence[Account], typed: str) -> Target:
-    found = find(session, accounts, typed)
-    if len(namespaces := sorted({target.account.namespace for target in found})) > 1:
-        raise Refusal(f"{typed!r} is in several namespaces ({', '.join(namespaces)}): pick one with -n")
-    return found[-1]
 
 
 def lock_age(receipt: RunReceipt, lock: Lock, now: datetime) -> int | None:

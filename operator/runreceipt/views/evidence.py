@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from runreceipt.cli.output import styles
-from runreceipt.cli.output.terminal import plural
 from runreceipt.formats.durations import show
 from runreceipt.model.receipt import (
     Attempt,
@@ -20,6 +18,7 @@ from runreceipt.model.receipt import (
 )
 from runreceipt.model.settings import Takeover
 from runreceipt.views import by_cronjob
+from runreceipt.views.text import clock, plural, run_name, when
 
 # A label, and what is known. An empty label continues the line above.
 Fact = tuple[str, str]
@@ -64,12 +63,12 @@ def facts(receipt: RunReceipt, now: datetime) -> list[Fact]:
 def _times(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
     spec, status = receipt.spec, receipt.status
     if spec.trigger == Trigger.MANUAL:
-        yield "Created", f"{styles.when(spec.scheduled_at, now)}, by hand"
+        yield "Created", f"{when(spec.scheduled_at, now)}, by hand"
     elif status.slots.count > 1:
-        yield "Slots", f"{status.slots.count}, from {styles.clock(status.slots.first)}"
-        yield "", f"to {styles.when(status.slots.last, now)}"
+        yield "Slots", f"{status.slots.count}, from {clock(status.slots.first)}"
+        yield "", f"to {when(status.slots.last, now)}"
     else:
-        yield "Slot", styles.when(spec.scheduled_at, now)
+        yield "Slot", when(spec.scheduled_at, now)
     if spec.window_closes_at:
         state = "" if status.slots.count > 1 else ", closed" if spec.window_closes_at <= now else ", still open"
         yield "Window", f"{show(spec.window_closes_at - spec.scheduled_at)}{state}"
@@ -85,7 +84,7 @@ def _times(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
 
 def _lock(receipt: RunReceipt, lock: Lock, now: datetime) -> Iterator[Fact]:
     owner, age = lock.owner, by_cronjob.lock_age(receipt, lock, now)
-    who = "" if owner is None else "this run" if owner.key == receipt.key else styles.run_name(owner, receipt.namespace)
+    who = "" if owner is None else "this run" if owner.key == receipt.key else run_name(owner, receipt.namespace)
     held = (f", held by {who}" if who else "") + ("" if age is None else f" for {show(age)}")
     hold = receipt.status.hold
     kind = " (the workload's own)" if lock.external else ""
@@ -149,9 +148,9 @@ def _work(receipt: RunReceipt) -> Iterator[Fact]:
 def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
     status = receipt.status
     related = {"Waited for": status.waited_for, "Took over": status.took_over_from, "Displaced by": status.displaced_by}
-    yield from ((label, styles.run_name(run, receipt.namespace)) for label, run in related.items() if run)
+    yield from ((label, run_name(run, receipt.namespace)) for label, run in related.items() if run)
     if status.overlapped_with:
-        yield "Overlapped", ", ".join(styles.run_name(run, receipt.namespace) for run in status.overlapped_with)
+        yield "Overlapped", ", ".join(run_name(run, receipt.namespace) for run in status.overlapped_with)
     if status.supersedes:
         yield "Supersedes", status.supersedes
     if status.message:
@@ -160,4 +159,4 @@ def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
         yield "Note", "this began before runreceipt was installed"
     yield from ((condition.type, condition.message) for condition in status.conditions if condition.status == "True")
     if ack := status.acknowledged:
-        yield "Acknowledged", f"by {ack.by}, {styles.when(ack.at, now)}: {ack.reason}"
+        yield "Acknowledged", f"by {ack.by}, {when(ack.at, now)}: {ack.reason}"

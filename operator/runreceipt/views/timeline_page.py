@@ -1,15 +1,14 @@
 """The timeline as one page. It has no script and loads nothing, so it can be mailed or attached to an incident."""
 
 import html
+from datetime import datetime
 from importlib.resources import files
 from itertools import groupby
 
-from runreceipt.cli.output import styles
-from runreceipt.cli.output.terminal import plural, visible
-from runreceipt.cli.session import Session
 from runreceipt.formats.durations import show
 from runreceipt.model.receipt import NextAction, Phase, RunReceipt
 from runreceipt.views import by_cronjob, evidence
+from runreceipt.views.text import clock, plural, visible
 from runreceipt.views.timeline_chart import RAN, Chart, Lane, Piece
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -37,14 +36,14 @@ def _look(piece: Piece) -> tuple[str, str]:
 def _piece(chart: Chart, piece: Piece) -> str:
     left, right = chart.fraction(piece.start), chart.fraction(piece.end)
     size = "" if piece.kind == "slot" else f";width:{right - left:.3%}"
-    tip = _text(f"{styles.clock(piece.start)}: {piece.note}")
+    tip = _text(f"{clock(piece.start)}: {piece.note}")
     shared = f'class="piece {_look(piece)[0]}" style="left:{left:.3%}{size}" title="{tip}"'
     return f'<a {shared} href="#{_anchor(piece.receipt)}"></a>' if piece.receipt else f"<span {shared}></span>"
 
 
-def _lane(session: Session, chart: Chart, lane: Lane, grid: str) -> str:
+def _lane(chart: Chart, lane: Lane, grid: str, namespace: str) -> str:
     account = lane.account
-    name = f"<small>{_text(account.namespace)}/</small>" * session.options.all_namespaces + _text(account.name)
+    name = f"<small>{_text(account.namespace)}/</small>" * (not namespace) + _text(account.name)
     action = account.next_action
     urgent = action in (NextAction.ESCALATE, NextAction.REBUILD_STATE)
     badge = f'<b class="badge {action.lower()}">{action}</b>' if urgent else ""
@@ -53,22 +52,22 @@ def _lane(session: Session, chart: Chart, lane: Lane, grid: str) -> str:
     return f'<div class="lane"><div class="name"><span>{name}</span>{badge}</div><div>{tracks}</div></div>'
 
 
-def _details(session: Session, receipt: RunReceipt) -> str:
+def _details(receipt: RunReceipt, now: datetime) -> str:
     status = receipt.status
     facts = [("Decision", f"{status.next_action}, by rule {status.rule}; cost {status.window_cost}")]
-    facts += evidence.facts(receipt, session.now)
+    facts += evidence.facts(receipt, now)
     rows = "".join(f"<dt>{_text(label)}</dt><dd>{_text(text)}</dd>" for label, text in facts)
     # No connection flag: the page is for other people, whose kubeconfig is their own.
     command = f"kubectl receipts explain {receipt.name} -n {receipt.namespace}"
     return (
         f'<aside id="{_anchor(receipt)}"><a class="close" href="#-">Close</a>'
         f"<h2>{_text(receipt.name)} <small>{status.phase}, {_text(status.reason)}</small></h2>"
-        f"<p>{_text(by_cronjob.summary(receipt, session.now))}</p><dl>{rows}</dl><code>{_text(command)}</code></aside>"
+        f"<p>{_text(by_cronjob.summary(receipt, now))}</p><dl>{rows}</dl><code>{_text(command)}</code></aside>"
     )
 
 
-def page(session: Session, chart: Chart) -> str:
-    """In ASCII, so that it survives any shell's redirection."""
+def page(chart: Chart, namespace: str) -> str:
+    """`namespace` is "" for all. The page is in ASCII, so that it survives any shell's redirection."""
     ticks = [(chart.fraction(moment), label) for moment, label in chart.ticks(_TICKS)]
     grid = "".join(f'<i style="left:{left:.3%}"></i>' for left, _ in ticks)
     axis = "".join(f'<span style="left:{left:.3%}">{label}</span>' for left, label in ticks if left < 0.97)
@@ -76,7 +75,7 @@ def page(session: Session, chart: Chart) -> str:
     for lease, group in groupby(chart.lanes, lambda lane: lane.lease):
         sharing = list(group)
         heading = f"Lock {_text(sharing[0].lock)}" if lease else "No shared lock" if groups else ""
-        body = "".join(_lane(session, chart, lane, grid) for lane in sharing)
+        body = "".join(_lane(chart, lane, grid, namespace) for lane in sharing)
         groups.append(f"<section>{f'<h2>{heading}</h2>' if heading else ''}{body}</section>")
     pieces = [piece for lane in chart.lanes for piece in lane.pieces]
     looks = sorted({_look(piece) for piece in pieces}, key=lambda look: look[1])
@@ -84,7 +83,7 @@ def page(session: Session, chart: Chart) -> str:
         f'<li><span class="key"><span class="piece {css}"></span></span>{name}</li>' for css, name in looks
     )
     receipts = {piece.receipt.key: piece.receipt for piece in pieces if piece.receipt}
-    title = _text(f"CronJobs {session.where.replace('any namespace', 'all namespaces')}")
+    title = _text(f"CronJobs in namespace {namespace}" if namespace else "CronJobs in all namespaces")
     quiet = f" {plural(chart.quiet, 'CronJob')} had nothing in this time." if chart.quiet else ""
     hint = "Select a bar or a mark for its receipt." if pieces else "Nothing happened in this time."
     text = f"""<!doctype html>
@@ -92,11 +91,11 @@ def page(session: Session, chart: Chart) -> str:
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}"><link rel="icon" href="data:,">
 <title>{title}</title><style>{files(__package__).joinpath("timeline.css").read_text()}</style></head>
 <body><h1>{title}</h1>
-<p class="lead">The {show(chart.end - chart.start)} up to {styles.clock(chart.end)}. {hint}{quiet}</p>
+<p class="lead">The {show(chart.end - chart.start)} up to {clock(chart.end)}. {hint}{quiet}</p>
 <ul class="legend">{legend}</ul>
 <main><div class="lane axis"><div class="name">UTC</div><div class="track">{axis}</div></div>
 {"".join(groups)}</main>
-{"".join(_details(session, receipt) for receipt in receipts.values())}
+{"".join(_details(receipt, chart.end) for receipt in receipts.values())}
 </body></html>
 """
     return text.encode("ascii", "xmlcharrefreplace").decode()

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from devtools.simulation.timeline import at
 from runreceipt.cli.commands.export import cell
 from runreceipt.cli.output.listing import as_json
-from runreceipt.cli.output.terminal import Span, Terminal, clip, shell_word, table, visible, width
+from runreceipt.cli.terminal import Span, Terminal, clip, table, width
+from runreceipt.views.text import shell_word, visible
 from tests.support.screen import HOSTILE, Screen, session_at
 
 

@@ -9,10 +9,11 @@ import pytest
 import yaml
 
 from devtools.simulation.timeline import Timeline, at
+from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.commands import explain, export, locks, overview, release, timeline
 from runreceipt.cli.output import listing
-from runreceipt.cli.output.terminal import width
 from runreceipt.cli.session import Refusal
+from runreceipt.cli.terminal import width
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Retention
 from runreceipt.views import by_cronjob, timeline_chart
@@ -25,9 +26,7 @@ VIEWS = {
     "timeline": lambda s, found: listing.present(
         s, timeline.build(s, timeline_chart.chart(found, s.options.since, s.now))
     ),
-    "explain": lambda s, found: s.out.print(
-        *explain.tell(s, found, by_cronjob.find_one(s, found, *s.options.names))[1]
-    ),
+    "explain": lambda s, found: s.out.print(*explain.tell(s, found, cronjobs.find_one(s, found, *s.options.names))[1]),
     "export": export.write,
 }
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import msgspec
 from msgspec import field
 
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Session
 from runreceipt.model import names
 from runreceipt.model.base import Object, Resource, Shape

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Session
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy

@@ -6,11 +6,10 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from runreceipt.cli.arguments import UsageError
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output.listing import print_data, wants_data
-from runreceipt.cli.output.terminal import Span
-from runreceipt.cli.session import Session
+from runreceipt.cli.session import Session, UsageError
+from runreceipt.cli.terminal import Span
 from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, ActionSpec, RunAction

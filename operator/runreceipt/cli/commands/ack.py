@@ -1,19 +1,18 @@
 """`kubectl receipts ack`."""
 
-from runreceipt.cli.arguments import UsageError
-from runreceipt.cli.cluster import run_actions
-from runreceipt.cli.output.terminal import plural
-from runreceipt.cli.session import Session
+from runreceipt.cli.cluster import cronjobs, run_actions
+from runreceipt.cli.session import Session, UsageError
 from runreceipt.model.action import Action
 from runreceipt.views import by_cronjob
+from runreceipt.views.text import plural
 
 
 def run(session: Session) -> int:
     options = session.options
     if bool(options.names) == bool(options.all or options.selector):
         raise UsageError("say what to acknowledge: either receipts and CronJobs by name, or --all or -l")
-    found = by_cronjob.load(session)
-    targets = [by_cronjob.find_one(session, found, name) for name in options.names] or map(by_cronjob.Target, found)
+    found = cronjobs.load(session)
+    targets = [cronjobs.find_one(session, found, name) for name in options.names] or map(by_cronjob.Target, found)
     chosen = {r.key: r for t in targets for r in ([t.receipt] if t.receipt else t.account.escalations)}
     if not chosen:
         session.err.print("There is no open escalation to acknowledge.")

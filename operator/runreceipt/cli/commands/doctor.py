@@ -11,11 +11,10 @@ from cryptography import x509
 
 from runreceipt.cli.cluster import dry_run_pods, installs
 from runreceipt.cli.cluster.installs import Install
-from runreceipt.cli.cluster.kubectl import KubectlError
-from runreceipt.cli.output import styles
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output.listing import print_data, wants_data
-from runreceipt.cli.output.terminal import Span, Text, plural
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.action import RunAction
@@ -26,6 +25,7 @@ from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.views.text import plural, when
 
 OLDEST_KUBERNETES = (1, 31)
 # Many terms, so that the clock of a laptop may be a little off.
@@ -179,9 +179,9 @@ def _parsed(pem: bytes) -> list[x509.Certificate]:
 
 def expiry(subject: str, until: datetime, now: datetime, fix: str) -> Check:
     if until <= now:
-        return Check("FAIL", subject, f"expired {styles.when(until, now)}", fix)
+        return Check("FAIL", subject, f"expired {when(until, now)}", fix)
     near = until - now < NEAR_EXPIRY
-    return Check("warn" if near else "ok", subject, f"valid until {styles.when(until, now)}", fix if near else "")
+    return Check("warn" if near else "ok", subject, f"valid until {when(until, now)}", fix if near else "")
 
 
 def _certificates(session: Session, install: Install, config: Config) -> Iterator[Check]:

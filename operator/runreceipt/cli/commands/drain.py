@@ -5,9 +5,8 @@ import sys
 import aiohttp
 from kubernetes.aio.config import ConfigException
 
-from runreceipt.cli.arguments import UsageError
 from runreceipt.cli.cluster import installs
-from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.session import Refusal, Session, UsageError
 from runreceipt.controllers import drain
 from runreceipt.kube.client import ApiError
 

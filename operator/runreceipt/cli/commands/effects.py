@@ -1,13 +1,14 @@
 """`kubectl receipts effects`: the ledger."""
 
-from runreceipt.cli.output import styles
-from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
-from runreceipt.cli.output.terminal import Span, Text, clip
+from runreceipt.cli.cluster import cronjobs
+from runreceipt.cli.output.listing import Json, View, fitted, tabulate
+from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Text, clip
 from runreceipt.model import names
 from runreceipt.model.base import manifest
 from runreceipt.model.effect import EffectState, SideEffect
-from runreceipt.views import by_cronjob
+from runreceipt.views.text import ago
 
 _STYLES = {
     EffectState.IN_DOUBT: "alarm",
@@ -26,7 +27,7 @@ def _load(session: Session) -> list[SideEffect]:
     options = session.options
     effects = session.list(SideEffect, session.scope, names.UNSETTLED if options.in_doubt else "")
     if options.names or options.selector:
-        chosen = {(a.namespace, a.name) for a in by_cronjob.named(session, by_cronjob.load(session))}
+        chosen = {(a.namespace, a.name) for a in cronjobs.named(session, cronjobs.load(session))}
         effects = [effect for effect in effects if (effect.namespace, effect.status.cron_job) in chosen]
     return [effect for effect in effects if effect.status.state == EffectState.IN_DOUBT or not options.in_doubt]
 
@@ -45,7 +46,7 @@ def build(session: Session, effects: list[SideEffect]) -> View:
             clip(spec.key, _KEY_COLUMNS) if session.out.interactive and not wide else spec.key,
             Span(status.state, _STYLES[status.state]),
             status.run_id,
-            styles.age(status.attempted_at, session.now),
+            ago(status.attempted_at, session.now),
         ]
         if wide:
             row += [spec.kind, status.pod, status.resolved_by, effect.name]

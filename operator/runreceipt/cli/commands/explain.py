@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from runreceipt.cli.cluster import namespaces_and_policies
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.cluster import cronjobs, namespaces_and_policies
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, print_data, wants_data
-from runreceipt.cli.output.terminal import Span, Terminal, Text, plural, width
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Terminal, Text, width
 from runreceipt.model.base import manifest
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.receipt import Lock, RunReceipt
@@ -16,6 +16,7 @@ from runreceipt.rules.receipts import decision_table, outcomes
 from runreceipt.rules.settings import effective
 from runreceipt.views import advice, by_cronjob, evidence
 from runreceipt.views.by_cronjob import Account, Target
+from runreceipt.views.text import plural
 
 _OTHERS_SHOWN = 5
 
@@ -24,8 +25,8 @@ def run(session: Session) -> int:
     if not session.options.names:
         _print_table(session)
         return 0
-    found = by_cronjob.load(session)
-    targets = [by_cronjob.find_one(session, found, name) for name in session.options.names]
+    found = cronjobs.load(session)
+    targets = [cronjobs.find_one(session, found, name) for name in session.options.names]
     told = [tell(session, found, target) for target in targets]
     if wants_data(session):
         print_data(session, told[0][0] if len(told) == 1 else {"items": [data for data, _ in told]})

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.output.listing import as_json
-from runreceipt.cli.output.terminal import plural, visible
 from runreceipt.cli.session import Session
 from runreceipt.formats import cron
 from runreceipt.model.base import manifest
 from runreceipt.model.receipt import MAX_HISTORY, Lock, RunReceipt, Trigger
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
+from runreceipt.views.text import plural, visible
 
 COLUMNS = (
     *("record", "namespace", "cronJob", "runId", "trigger", "firstSlot", "lastSlot", "slots", "phase", "reason"),
@@ -146,4 +147,4 @@ def write(session: Session, found: list[Account]) -> int:
 
 
 def run(session: Session) -> int:
-    return write(session, by_cronjob.named(session, by_cronjob.load(session)))
+    return write(session, cronjobs.named(session, cronjobs.load(session)))

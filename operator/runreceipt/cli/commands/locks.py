@@ -4,14 +4,16 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
+from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.output import styles
-from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
-from runreceipt.cli.output.terminal import Span, Text
+from runreceipt.cli.output.listing import Json, View, fitted, tabulate
+from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats import durations
 from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt
-from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
+from runreceipt.views.text import run_name
 
 _ORDER = (LockState.STALE, LockState.ABANDONED, LockState.LIVE, LockState.FREE)
 
@@ -75,8 +77,8 @@ def _place(receipt: RunReceipt) -> tuple[datetime, datetime]:
 def run(session: Session) -> int:
     def selected(session: Session) -> View:
         # A lock that a selected CronJob waits for is shown with its holder, whoever that is.
-        everyone = by_cronjob.load(session, selected=False)
-        chosen = {(a.namespace, a.name) for a in (by_cronjob.load(session) if session.options.selector else everyone)}
+        everyone = cronjobs.load(session, selected=False)
+        chosen = {(a.namespace, a.name) for a in (cronjobs.load(session) if session.options.selector else everyone)}
         return build(session, [held for held in survey(everyone, session.now) if held.users & chosen])
 
     return show(session, selected)
@@ -110,7 +112,7 @@ def build(session: Session, locks: list[Held]) -> View:
         row: list[Text] = [
             held.name,
             styles.state(held.state, lock.stale_reason),
-            styles.run_name(lock.owner, here) if lock.owner else "",
+            run_name(lock.owner, here) if lock.owner else "",
             "" if age is None else Span(durations.show(age), "alarm" if held.state == LockState.STALE else ""),
             "" if limit is None else durations.show(limit),
             lock.owner.stage if lock.owner else "",
@@ -118,7 +120,7 @@ def build(session: Session, locks: list[Held]) -> View:
         if wide:
             row += [lock.stale_threshold_source or "", lock.takeover_rule or "", lock.owner.pod if lock.owner else ""]
             row += [str(lock.fencing_token or ""), held.lease]
-        rows.append([*row, ",".join(styles.run_name(receipt.ref, here) for receipt in held.waiters)])
+        rows.append([*row, ",".join(run_name(receipt.ref, here) for receipt in held.waiters)])
     header = ["LOCK", "STATE", "HOLDER", "AGE", "STALE-AFTER", "STAGE"]
     header += ["SOURCE", "TAKEOVER", "POD", "TOKEN", "LEASE"] if wide else []
     head, lines = tabulate(session, [*header, "WAITERS"], rows, [held.namespace for held in locks])

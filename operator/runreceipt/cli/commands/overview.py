@@ -1,21 +1,23 @@
 """`kubectl receipts`: one row per CronJob, trouble first."""
 
+from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.output import styles
-from runreceipt.cli.output.listing import Json, View, fitted, show, tabulate
-from runreceipt.cli.output.terminal import Span, Text, plural
+from runreceipt.cli.output.listing import Json, View, fitted, tabulate
+from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.model.receipt import NextAction, Phase
 from runreceipt.rules.receipts import outcomes
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
+from runreceipt.views.text import ago, plural
 
 STRIP = 12
 _URGENCY = (NextAction.ESCALATE, NextAction.REBUILD_STATE, NextAction.RETRY_LATER, NextAction.LEAVE_LOCK)
 
 
 def run(session: Session) -> int:
-    session.kubectl.cached = not session.options.watch
-    return show(session, lambda session: build(session, by_cronjob.load(session)))
+    return show(session, lambda session: build(session, cronjobs.load(session, cached=True)))
 
 
 def recent(account: Account) -> list[Phase]:
@@ -78,7 +80,7 @@ def build(session: Session, found: list[Account]) -> View:
         row: list[Text] = [
             Span(account.name, "bold" if account.next_action == NextAction.ESCALATE else ""),
             [styles.PHASES[phase].on(session.out) for phase in strip],
-            styles.age(success, session.now),
+            ago(success, session.now),
             styles.action(account.next_action),
         ]
         if wide:

@@ -1,10 +1,10 @@
 """`kubectl receipts release`."""
 
-from runreceipt.cli.cluster import run_actions
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.cluster import cronjobs, run_actions
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output.listing import wants_data
-from runreceipt.cli.output.terminal import Span
 from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.terminal import Span
 from runreceipt.model.action import Action
 from runreceipt.model.receipt import LockState, RunReceipt
 from runreceipt.views import by_cronjob
@@ -19,7 +19,7 @@ def holder(session: Session, found: list[Account], typed: str) -> RunReceipt:
     """The one run that the name points at. A waiter's name never stops the run that it waits for."""
     lock = typed.strip().lower().removeprefix("lock/")
     users = [r for a in found for r in a.receipts if r.status.hold and r.status.hold.name == lock]
-    named = by_cronjob.matches(found, typed) if users else by_cronjob.find(session, found, typed)
+    named = by_cronjob.matches(found, typed) if users else cronjobs.find(session, found, typed)
     candidates = {r.key: r for t in named for r in ([t.receipt] if t.receipt else t.account.receipts)}
     candidates |= {receipt.key: receipt for receipt in users}
     running = [r for r in candidates.values() if r.holds_lock]
@@ -58,7 +58,7 @@ def _print_logs(session: Session, receipt: RunReceipt) -> None:
 
 
 def run(session: Session) -> int:
-    receipt, force = holder(session, by_cronjob.load(session), session.options.name), session.options.force
+    receipt, force = holder(session, cronjobs.load(session), session.options.name), session.options.force
     if session.options.tail:
         _print_logs(session, receipt)
     if receipt.status.lock and receipt.status.lock.state == LockState.LIVE:

@@ -1,9 +1,9 @@
 """`kubectl receipts rerun`."""
 
-from runreceipt.cli.cluster import run_actions
+from runreceipt.cli.cluster import cronjobs, run_actions
 from runreceipt.cli.output.listing import wants_data
-from runreceipt.cli.output.terminal import Span
 from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.terminal import Span
 from runreceipt.model.action import Action
 from runreceipt.model.receipt import Phase, Reason, RunReceipt, Trigger
 from runreceipt.views import by_cronjob
@@ -15,7 +15,7 @@ def _unserved(receipt: RunReceipt) -> bool:
 
 
 def run(session: Session) -> int:
-    account, receipt, slot = by_cronjob.find_one(session, by_cronjob.load(session), session.options.name)
+    account, receipt, slot = cronjobs.find_one(session, cronjobs.load(session), session.options.name)
     slot = session.options.slot or slot
     if receipt is None:
         fitting = (r for r in reversed(account.receipts) if (by_cronjob.covers(r, slot) if slot else _unserved(r)))

@@ -3,15 +3,17 @@
 from itertools import groupby
 from pathlib import Path
 
-from runreceipt.cli.arguments import UsageError
+from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.output import styles
-from runreceipt.cli.output.listing import Json, View, show
+from runreceipt.cli.output.listing import Json, View
 from runreceipt.cli.output.styles import Mark
-from runreceipt.cli.output.terminal import Span, Text, plural
-from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.output.watch import show
+from runreceipt.cli.session import Refusal, Session, UsageError
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats import durations
 from runreceipt.model.receipt import Phase
-from runreceipt.views import by_cronjob, timeline_chart
+from runreceipt.views import timeline_chart
+from runreceipt.views.text import plural
 from runreceipt.views.timeline_chart import Chart, Lane, Piece
 
 _WAIT = Mark("─", "-", "yellow")
@@ -27,7 +29,7 @@ _NARROWEST = 30
 
 
 def _chart(session: Session) -> Chart:
-    return timeline_chart.chart(by_cronjob.named(session, by_cronjob.load(session)), session.options.since, session.now)
+    return timeline_chart.chart(cronjobs.named(session, cronjobs.load(session)), session.options.since, session.now)
 
 
 def run(session: Session) -> int:
@@ -38,7 +40,7 @@ def run(session: Session) -> int:
         raise UsageError("--html writes one page, so it takes neither -w nor -o")
     from runreceipt.views.timeline_page import page
 
-    text = page(session, _chart(session))
+    text = page(_chart(session), session.scope)
     if target == "-" and not session.out.interactive:
         session.out.stream.write(text)
         session.out.stream.flush()

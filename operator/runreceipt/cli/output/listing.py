@@ -1,13 +1,13 @@
 """What a listing command shows, and how `-o` prints it."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
-from runreceipt.cli.output.terminal import Text, clip, table
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Text, clip, table
 
 Json = dict[str, Any]
 
@@ -62,15 +62,6 @@ def fitted(session: Session, lines: Sequence[Text]) -> list[Text]:
         return list(lines)
     room = max(session.out.size.columns - 1, 79)
     return [clip(line, room) for line in lines]
-
-
-def show(session: Session, build: Callable[[Session], View]) -> int:
-    if session.options.watch:
-        from runreceipt.cli.output.watch import follow
-
-        follow(session, build)
-    present(session, build(session))
-    return 0
 
 
 def present(session: Session, view: View) -> None:

@@ -1,12 +1,10 @@
 """How phases, actions and times look, the same in every command."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from runreceipt.cli.output.terminal import Span, Terminal
-from runreceipt.formats.durations import show
-from runreceipt.model.receipt import LockState, NextAction, Phase, RunRef
+from runreceipt.cli.terminal import Span, Terminal
+from runreceipt.model.receipt import LockState, NextAction, Phase
 
 
 class Mark(NamedTuple):
@@ -48,20 +46,3 @@ def state(value: LockState, reason: str | None = None) -> Span:
 
 def legend(terminal: Terminal, entries: Iterable[tuple[Mark, str]]) -> list[Span]:
     return [span for mark, name in entries for span in (mark.on(terminal), Span(f" {name.lower()}  ", "dim"))]
-
-
-def age(moment: datetime | None, now: datetime) -> str:
-    return "" if moment is None else show(now - moment)
-
-
-def clock(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def when(moment: datetime, now: datetime) -> str:
-    return f"{clock(moment)} ({f'{show(now - moment)} ago' if moment <= now else f'in {show(moment - now)}'})"
-
-
-def run_name(run: RunRef, namespace: str) -> str:
-    """A run as seen from `namespace`."""
-    return run.run_id if run.namespace in ("", namespace) else f"{run.namespace}/{run.run_id}"

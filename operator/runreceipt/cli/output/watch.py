@@ -8,10 +8,10 @@ from typing import NoReturn
 
 import msgspec
 
-from runreceipt.cli.cluster.kubectl import Kubectl, KubectlError
-from runreceipt.cli.output.listing import Json, View, as_json, print_data, wants_data
-from runreceipt.cli.output.terminal import Span, Text, clip
+from runreceipt.cli.kubectl import Kubectl, KubectlError
+from runreceipt.cli.output.listing import Json, View, as_json, present, print_data, wants_data
 from runreceipt.cli.session import Session
+from runreceipt.cli.terminal import Span, Text, clip
 from runreceipt.model.base import Object, Resource
 
 _SETTLE_SECONDS = 0.3
@@ -48,7 +48,15 @@ class _Mirror:
             self._changed.set()
 
 
-def follow(session: Session, build: Callable[[Session], View]) -> NoReturn:
+def show(session: Session, build: Callable[[Session], View]) -> int:
+    """Print a view once, or under `--watch` for as long as the command runs."""
+    if session.options.watch:
+        _follow(session, build)
+    present(session, build(session))
+    return 0
+
+
+def _follow(session: Session, build: Callable[[Session], View]) -> NoReturn:
     """A terminal is redrawn. Anything else gets each row again when it changes, as from `kubectl get -w`."""
     changed = threading.Event()
     mirrors: dict[tuple[Resource, str, str], _Mirror] = {}
@@ -66,7 +74,7 @@ def follow(session: Session, build: Callable[[Session], View]) -> NoReturn:
                 raise
         return list(mirrors[query].items.values())
 
-    session.fetch = fetch
+    session.mirror = fetch
     redraws = session.out.interactive and not wants_data(session)
     seen: set[str] | None = None
     warned = ""

@@ -1,16 +1,16 @@
 """Terminal text. Everything is printed through `Terminal`, so that no one's summary, key or log can steer it."""
 
 import os
-import re
 import shutil
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
+from runreceipt.views.text import visible
+
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "magenta": "35"}
 _CODES |= {"cyan": "36", "alarm": "1;31"}
-_PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 _GAP = "   "
 
 
@@ -22,34 +22,10 @@ class Span(NamedTuple):
 Text = str | Span | list[Span]
 
 
-def visible(text: str) -> str:
-    """`text` with control, direction and other invisible characters written as escapes."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def shell_word(text: str) -> str:
-    """`text` as one word of a command that is safe to show and to paste. `$'...'` is used only where it must be."""
-    if _PLAIN_WORD.fullmatch(text) and not text.startswith("="):
-        return text
-    if text.isprintable():
-        return "'" + text.replace("'", "'\\''") + "'"
-    escaped = (
-        c if c.isprintable() and c not in "'\\!" else "".join(f"\\{b:03o}" for b in c.encode(errors="replace"))
-        for c in text
-    )
-    return "$'" + "".join(escaped) + "'"
-
-
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def spans(text: Text) -> list[Span]:

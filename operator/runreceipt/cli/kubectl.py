@@ -71,8 +71,6 @@ class Kubectl:
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
         self.flags = tuple(flags)
-        # Lists may come from the API server's watch cache, which is several times faster and may be a moment behind.
-        self.cached = False
         self._watches: set[subprocess.Popen[bytes]] = set()
 
     @cached_property
@@ -107,12 +105,15 @@ class Kubectl:
                 return None
             raise
 
-    def list(self, resource: Resource, namespace: str, *, labels: str = "", fields: str = "") -> Listing:
+    def list(
+        self, resource: Resource, namespace: str, *, labels: str = "", fields: str = "", cached: bool = False
+    ) -> Listing:
+        """A `cached` list comes from the API server's watch cache: several times faster, and maybe a moment behind."""
         items: list[msgspec.Raw] = []
         token = ""
         while True:
             query = {"labelSelector": labels, "fieldSelector": fields, "continue": token}
-            if self.cached and not token:
+            if cached and not token:
                 query["resourceVersion"] = "0"
             try:
                 body = self.run("get", "--raw", _path(resource, namespace, limit=_PAGE, **query)).body

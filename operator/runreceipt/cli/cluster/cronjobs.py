@@ -1,0 +1,51 @@
+"""Reading CronJobs with their receipts, and finding those that the command line names."""
+
+import difflib
+from collections.abc import Sequence
+
+from runreceipt.cli.session import Refusal, Session
+from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.effect import SideEffect
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.views.by_cronjob import Account, Target, gather, matches
+
+
+def load(session: Session, *, selected: bool = True, cached: bool = False) -> list[Account]:
+    """The accounts in scope. `-l` reads the CronJobs' labels, since receipts do not carry them."""
+    scope, selector = session.scope, session.options.selector if selected else ""
+    receipts = session.start(session.list, RunReceipt, scope, cached=cached)
+    listed = session.start(
+        session.list if selector else session.list_if_allowed, CronJob, scope, selector, cached=cached
+    )
+    unsettled = session.start(session.list, SideEffect, scope, names.UNSETTLED, cached=cached)
+    accounts = gather(receipts.result(), listed.result(), unsettled.result())
+    return [account for account in accounts if account.cronjob or not selector]
+
+
+def named(session: Session, accounts: list[Account]) -> list[Account]:
+    """Those that the command line names, or all."""
+    wanted = [t.account for name in session.options.names for t in find(session, accounts, name)]
+    return [account for account in accounts if any(account is one for one in wanted)] if wanted else accounts
+
+
+def find(session: Session, accounts: Sequence[Account], typed: str) -> list[Target]:
+    if found := matches(accounts, typed):
+        return found
+    name = typed.strip().lower().rpartition("/")[2]
+    cronjob, _, suffix = name.rpartition("-")
+    owner = next((a for a in accounts if a.name == cronjob and suffix.isdigit()), None)
+    near = difflib.get_close_matches(name, [account.name for account in accounts], 1, 0.7)
+    if owner:
+        command = session.command("receipts", "explain", cronjob, namespace=owner.namespace)
+        hint = f"retention may have removed it; try `{command}`"
+    else:
+        hint = f"did you mean {near[0]}?" if near else f"`{session.command('receipts', '-A')}` lists the CronJobs"
+    raise Refusal(f"there is no CronJob or receipt {typed!r} {session.where}: {hint}")
+
+
+def find_one(session: Session, accounts: Sequence[Account], typed: str) -> Target:
+    found = find(session, accounts, typed)
+    if len(namespaces := sorted({target.account.namespace for target in found})) > 1:
+        raise Refusal(f"{typed!r} is in several namespaces ({', '.join(namespaces)}): pick one with -n")
+    return found[-1]

@@ -1,0 +1,88 @@
+"""How a command is declared, and the flags that several commands have."""
+
+import argparse
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from runreceipt.formats import durations
+
+
+class Argument(NamedTuple):
+    names: tuple[str, ...]
+    options: dict[str, Any]
+
+    @property
+    def takes_value(self) -> bool:
+        return self.options.get("action") not in ("store_true", "append_const")
+
+
+class Command(NamedTuple):
+    module: str
+    summary: str
+    arguments: tuple[Argument, ...]
+    examples: tuple[str, ...] = ()
+    # What its positional arguments name, for completion.
+    completes: tuple[str, ...] = ()
+
+
+def argument(*names: str, **options: Any) -> Argument:
+    return Argument(names, options)
+
+
+def word(text: str) -> str:
+    return text.strip().lower()
+
+
+def checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def instant(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip().upper().replace(" UTC", "Z"))
+        if moment.tzinfo:
+            return moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{text!r} is not a time with a zone: write it as 2026-12-24T18:00:00Z")
+
+
+def _since(text: str) -> datetime | timedelta:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text.strip()):
+        return instant(f"{text.strip()}T00:00Z")
+    return instant(text) if "-" in text.strip()[1:] else durations.parse(text)
+
+
+def output(*formats: str, default: str | None = None) -> Argument:
+    return argument("-o", "--output", type=word, choices=formats, default=default, help="the output format")
+
+
+def positional(metavar: str, text: str, nargs: str = "*") -> Argument:
+    return argument("names", nargs=nargs, metavar=metavar, help=text)
+
+
+def switch(*names: str, help: str) -> Argument:
+    return argument(*names, action="store_true", help=help)
+
+
+NAMESPACE = argument("-n", "--namespace", type=word, help="the namespace; by default, the context's")
+ALL = switch("-A", "--all-namespaces", help="every namespace")
+SELECTOR = argument("-l", "--selector", default="", help="only CronJobs with these labels, such as team=news")
+WATCH = switch("-w", "--watch", help="keep showing changes")
+SINCE = argument("--since", type=checked(_since), help="how far back: 90m, 2d, a UTC date, or 2026-12-24T18:00Z")
+CRONJOBS = positional("CRONJOB", "only these CronJobs")
+DATA = output("json", "yaml")
+LISTING = (ALL, SELECTOR, output("wide", "json", "yaml"), WATCH, switch("--no-headers", help="leave out the header"))
+ACTING = (
+    argument("--reason", help="why, for the audit trail; asked for on a terminal, required elsewhere"),
+    argument("--timeout", type=checked(durations.parse), default="2m", help="how long to wait for the result (2m)"),
+    DATA,
+)

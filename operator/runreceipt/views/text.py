@@ -1,0 +1,50 @@
+"""Text as people read it: times, counts and names, and users' own words made safe to show and to paste."""
+
+import re
+from datetime import UTC, datetime
+
+from runreceipt.formats.durations import show
+from runreceipt.model.receipt import RunRef
+
+_PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+
+
+def visible(text: str) -> str:
+    """`text` with control, direction and other invisible characters written as escapes."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shell_word(text: str) -> str:
+    """`text` as one word of a command that is safe to show and to paste. `$'...'` is used only where it must be."""
+    if _PLAIN_WORD.fullmatch(text) and not text.startswith("="):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "'\\''") + "'"
+    escaped = (
+        c if c.isprintable() and c not in "'\\!" else "".join(f"\\{b:03o}" for b in c.encode(errors="replace"))
+        for c in text
+    )
+    return "$'" + "".join(escaped) + "'"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def ago(moment: datetime | None, now: datetime) -> str:
+    return "" if moment is None else show(now - moment)
+
+
+def clock(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def when(moment: datetime, now: datetime) -> str:
+    return f"{clock(moment)} ({f'{show(now - moment)} ago' if moment <= now else f'in {show(moment - now)}'})"
+
+
+def run_name(run: RunRef, namespace: str) -> str:
+    """A run as seen from `namespace`."""
+    return run.run_id if run.namespace in ("", namespace) else f"{run.namespace}/{run.run_id}"
