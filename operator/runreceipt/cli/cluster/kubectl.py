@@ -1,0 +1,3 @@
+"""Moved to runreceipt.cli.kubectl."""
+
+from runreceipt.cli.kubectl import KubectlError as KubectlError
