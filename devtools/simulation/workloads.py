@@ -1,13 +1,15 @@
 """The facts that CronJobs, Jobs and pods give rise to, as time passes."""
 
-from datetime import timedelta
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
-from devtools.simulation.world import NAMESPACE
+from devtools.simulation.world import NAMESPACE, World
 from runreceipt.formats import cron
 from runreceipt.model import names
-from runreceipt.model.base import Meta, Owner
+from runreceipt.model.base import Meta, Object, Owner
 from runreceipt.model.builtin.batch import (
     CronJob,
     CronJobMeta,
@@ -34,13 +36,22 @@ from runreceipt.rules.runs import receipt_spec
 SIDECAR = (Container(name=names.SIDECAR, restart_policy="Always"),)
 
 
-def set_node(world, ready=True):
+def set_node(world: World, ready: bool = True) -> None:
     state = KubeCondition(type="Ready", status=str(ready), last_transition_time=world.now)
     before = world.get(Node, "node", "")
     world.put(Node(metadata=before.metadata if before else Meta(name="node"), status=NodeStatus(conditions=(state,))))
 
 
-def add_cronjob(world, name, schedule="* * * * *", *, guard=False, settings=(), job=None, **spec):
+def add_cronjob(
+    world: World,
+    name: str,
+    schedule: str = "* * * * *",
+    *,
+    guard: bool = False,
+    settings: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+    job: JobSpec | None = None,
+    **spec: Any,
+) -> CronJob:
     if not world.all(Namespace):
         world.put(Namespace(metadata=Meta(name=NAMESPACE)))
         set_node(world)
@@ -57,16 +68,17 @@ def add_cronjob(world, name, schedule="* * * * *", *, guard=False, settings=(), 
     )
 
 
-def edit_cronjob(world, name, **spec):
+def edit_cronjob(world: World, name: str, **spec: Any) -> None:
     cronjob = world.get(CronJob, name)
+    assert cronjob is not None, f"there is no CronJob {name}"
     world.put(replace(cronjob, spec=replace(cronjob.spec, **spec)))
 
 
-def _owner(obj):
+def _owner(obj: Object) -> tuple[Owner, ...]:
     return (Owner(api_version="batch/v1", kind=obj.resource.kind, name=obj.name, uid=obj.uid, controller=True),)
 
 
-def add_job(world, cronjob, name, slot=None):
+def add_job(world: World, cronjob: CronJob, name: str, slot: datetime | None = None) -> Job:
     template = cronjob.spec.job_template
     guarded, spec = bool(template.metadata.labels), template.spec
     if guarded:
@@ -81,7 +93,7 @@ def add_job(world, cronjob, name, slot=None):
     return world.put(Job(metadata=metadata, spec=spec))
 
 
-def schedule_jobs(world):
+def schedule_jobs(world: World) -> None:
     """Each CronJob starts its newest slot, unless it is suspended, is past its deadline or is blocked."""
     for cronjob in world.all(CronJob):
         spec, slot = cronjob.spec, None
@@ -90,7 +102,7 @@ def schedule_jobs(world):
         active = [job for job in own if job.slot and not job.outcome]
         if spec.suspend or (active and spec.concurrency_policy == "Forbid"):
             continue
-        while (following := schedule.after(slot or since or cronjob.created)) <= world.now:
+        while (following := schedule.after(slot or since or cronjob.created)) and following <= world.now:
             slot = following
         deadline = spec.starting_deadline_seconds
         if slot is None or (deadline is not None and world.now > slot + timedelta(seconds=deadline)):
@@ -103,35 +115,36 @@ def schedule_jobs(world):
             world.remove(job)
 
 
-def _in_state(pod, phase, **state):
+def _in_state(pod: Pod, phase: str, **state: StateDetail) -> Pod:
     work = ContainerStatus(name="work", state=ContainerState(**state))
     return replace(pod, status=PodStatus(phase=phase, container_statuses=(work,)))
 
 
-def _second(world):
+def _second(world: World) -> datetime:
     return world.now.replace(microsecond=0)
 
 
-def is_live(pod):
+def is_live(pod: Pod | None) -> bool:
     return pod is not None and pod.status.phase == "Running"
 
 
-def end_pod(world, pod, code=0):
-    pod = world.get(Pod, pod.name)
-    if is_live(pod):
-        began = pod.status.container_statuses[0].state.running.started_at
+def end_pod(world: World, pod: Pod, code: int = 0) -> None:
+    current = world.get(Pod, pod.name)
+    if current is not None and is_live(current):
+        running = current.status.container_statuses[0].state.running
+        began = running.started_at if running else None
         end = StateDetail(
             started_at=began, finished_at=_second(world), exit_code=code, reason="Error" if code else "Completed"
         )
-        world.put(_in_state(pod, "Failed" if code else "Succeeded", terminated=end))
+        world.put(_in_state(current, "Failed" if code else "Succeeded", terminated=end))
 
 
-def _with_condition(world, job, kind, **status):
+def _with_condition(world: World, job: Job, kind: str, **status: Any) -> None:
     state = KubeCondition(type=kind, status="True", reason=kind, last_transition_time=_second(world))
     world.put(replace(job, status=replace(job.status, conditions=(state,), **status)))
 
 
-def run_jobs(world):
+def run_jobs(world: World) -> list[Pod]:
     """Each Job gets one pod, and ends as that does. Returns the pods that have just started."""
     started, jobs = [], {job.uid: job for job in world.all(Job)}
     for pod in world.all(Pod):
@@ -144,7 +157,7 @@ def run_jobs(world):
                     replace(pod, metadata=replace(pod.metadata, deletion_timestamp=world.now + timedelta(seconds=30)))
                 )
     for job in jobs.values():
-        pod = world.get(Pod, f"{job.name}-pod")
+        own = world.get(Pod, f"{job.name}-pod")
         if job.outcome or (job.spec.suspend and job.status.conditions):
             continue
         if job.spec.suspend:
@@ -154,8 +167,8 @@ def run_jobs(world):
             metadata = JobMeta(name=f"{job.name}-pod", namespace=NAMESPACE, owner_references=_owner(job))
             pod = Pod(metadata=metadata, spec=replace(job.spec.template.spec, node_name="node"))
             started.append(world.put(_in_state(pod, "Running", running=StateDetail(started_at=_second(world)))))
-        elif pod is not None and not is_live(pod):
-            succeeded = pod.status.phase == "Succeeded"
+        elif own is not None and not is_live(own):
+            succeeded = own.status.phase == "Succeeded"
             _with_condition(
                 world, job, "Complete" if succeeded else "Failed", succeeded=int(succeeded), failed=int(not succeeded)
             )

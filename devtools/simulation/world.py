@@ -1,54 +1,98 @@
-"""A clock and a compare-and-swap register for each object, on which the pure rules can be run step by step.
+"""A clock and a compare-and-swap register for each object, and replicas that run the operator's own driver on them.
 
 Nothing here speaks the Kubernetes API: it orders facts and writes in ways that a real cluster cannot be made to.
 """
 
 import itertools
+import types
 from collections import defaultdict
-from datetime import timedelta
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
 
+from runreceipt.controllers.cronjobs import CronJobs
 from runreceipt.kube.cache import Cache, job_uid_of
+from runreceipt.kube.client import Client, Conflict, Listing
+from runreceipt.kube.driver import Driver
+from runreceipt.kube.workqueue import Retry
+from runreceipt.metrics import Metrics
+from runreceipt.model import names
+from runreceipt.model.base import Object
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.rules.facts import Find, Get, ReadNeeded, Step, Uncached
-from runreceipt.rules.reconcile.plan import plan
+from runreceipt.rules.facts import Find, Get, Step, Uncached, Write
 from runreceipt.rules.snapshot import Snapshot
 
+T = TypeVar("T", bound=Object)
+R = TypeVar("R")
+# Work that pauses before and after each request. To drop it is to crash there.
+Process: TypeAlias = Generator[None, None, R]
+
 NAMESPACE = "news"
+MOST_TURNS = 20
+WAKE_SLACK = 0.01
 
 
-class Lost(Exception):
-    """The write lost its compare-and-swap."""
-
-
-def _merged(base, changes):
-    if not isinstance(changes, dict):
+def _merged(base: Any, changes: Any) -> Any:
+    """A JSON merge patch."""
+    if not isinstance(changes, Mapping):
         return changes
-    return {**(base or {}), **{key: _merged((base or {}).get(key), value) for key, value in changes.items()}}
+    merged = {**(base or {}), **{key: _merged((base or {}).get(key), value) for key, value in changes.items()}}
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _label(obj: Object, key: str) -> str | None:
+    if isinstance(obj, Pod) and key == names.CONTROLLER_UID:  # a pod's shape need not keep this label
+        return job_uid_of(obj)
+    return obj.metadata.labels.get(key)
+
+
+def _field(obj: Object, path: str) -> str:
+    value = msgspec.to_builtins(obj)
+    for part in path.split("."):
+        value = value.get(part, {})
+    return str(value or "")
+
+
+def _selected(obj: Object, selector: str, value_of: Callable[[Object, str], str | None]) -> bool:
+    """Understands the terms `key`, `key=value` and `key!=value`."""
+    for term in filter(None, selector.split(",")):
+        key, compared, wanted = term.partition("=")
+        value = value_of(obj, key.removesuffix("!"))
+        if not ((value == wanted) != key.endswith("!") if compared else value is not None):
+            return False
+    return True
 
 
 class World:
-    def __init__(self, now, *, compare=True):
+    """Every object, and the log of changes from which each replica's watches read."""
+
+    def __init__(self, now: datetime, *, compare: bool = True) -> None:
         self.now, self.compare = now, compare
-        self.objects = defaultdict(dict)
-        self.changes = defaultdict(list)
-        self.on_write = lambda before, after: None
+        self.objects: dict[type[Object], dict[tuple[str, str], Any]] = defaultdict(dict)
+        # Each entry is an object's new state, and whether it still exists.
+        self.changes: dict[type[Object], list[tuple[Any, bool]]] = defaultdict(list)
+        self.on_write: Callable[[Any, Any], None] = lambda before, after: None
         self._numbers = itertools.count(1)
 
-    def wait(self, **span):
+    def wait(self, **span: float) -> None:
         self.now += timedelta(**span)
 
-    def all(self, kind):
+    def all(self, kind: type[T]) -> list[T]:
         return list(self.objects[kind].values())
 
-    def get(self, kind, name, namespace=NAMESPACE):
+    def get(self, kind: type[T], name: str, namespace: str = NAMESPACE) -> T | None:
         return self.objects[kind].get((namespace, name))
 
-    def put(self, obj):
+    def select(self, kind: type[T], namespace: str = "", *, labels: str = "", fields: str = "") -> list[T]:
+        found = (obj for obj in self.all(kind) if namespace in ("", obj.namespace))
+        return [obj for obj in found if _selected(obj, labels, _label) and _selected(obj, fields, _field)]
+
+    def put(self, obj: T) -> T:
         number, meta = next(self._numbers), obj.metadata
         meta = replace(
             meta,
@@ -62,116 +106,159 @@ class World:
         self.on_write(before, obj)
         return obj
 
-    def remove(self, obj):
+    def remove(self, obj: Object) -> None:
         del self.objects[type(obj)][obj.key]
         last = replace(obj, metadata=replace(obj.metadata, resource_version=str(next(self._numbers))))
         self.changes[type(obj)].append((last, False))
 
-    def read(self, read):
-        if isinstance(read, Find) and read.kind is Pod:  # a pod's shape keeps its owner, and not the label
-            return [pod for pod in self.all(Pod) if job_uid_of(pod) == read.value]
-        if isinstance(read, Find):
-            return [obj for obj in self.all(read.kind) if obj.metadata.labels.get(read.label) == read.value]
-        return self.get(read.kind, read.name, read.namespace)
+    def read(self, read: Get | Find) -> Any:
+        """The answer that a driver would get, for a test that calls a rule by itself."""
+        return finished(_steps(Driver(WorldClient(self), Cache(Config(), clock=lambda: self.now)).read(read)))
 
-    def write(self, write):
+    def write(self, write: Write) -> Object | None:
+        """Raises Conflict where the API server would."""
         obj = write.obj
         current = self.objects[type(obj)].get(obj.key)
         if (current is None) != (write.verb == "create"):
-            raise Lost
+            raise Conflict(409, "it exists already" if current else "it is gone")
         if current and self.compare and current.metadata.resource_version != obj.metadata.resource_version:
-            raise Lost
+            raise Conflict(409, "it has changed")
         if write.verb == "delete":
-            return self.remove(current)
+            self.remove(cast(Object, current))
+            return None
         if write.verb == "patch":
             obj = msgspec.convert(_merged(msgspec.to_builtins(current), write.changes), type(obj))
         return self.put(obj)
 
 
-class Replica:
-    """A cache that hears of each kind's changes as late as the test likes."""
+@types.coroutine
+def _pause() -> Generator[None, None, None]:
+    yield
 
-    def __init__(self, world, config=None, installed_at=None):
+
+def _steps(work: Coroutine[Any, Any, R]) -> Process[R]:
+    return (yield from work.__await__())
+
+
+class WorldClient(Client):
+    """Takes the driver's requests to a world. It pauses before and after each, so that anything can come between."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.writes = 0
+
+    async def _between_pauses(self, request: Callable[[], R]) -> R:
+        await _pause()
+        answer = request()
+        await _pause()
+        return answer
+
+    async def _write(self, write: Write) -> Any:
+        self.writes += 1
+        return await self._between_pauses(lambda: self._world.write(write))
+
+    async def get(self, kind: type[T], namespace: str, name: str) -> T | None:
+        return await self._between_pauses(lambda: self._world.get(kind, name, namespace))
+
+    async def pages(
+        self, kind: type[T], namespace: str = "", *, labels: str = "", fields: str = "", **_: Any
+    ) -> AsyncIterator[Listing[T]]:
+        items = await self._between_pauses(lambda: self._world.select(kind, namespace, labels=labels, fields=fields))
+        yield Listing(items, max((item.metadata.resource_version for item in items), key=int, default="0"))
+
+    async def create(self, obj: T) -> T:
+        return cast(T, await self._write(Write("create", obj)))
+
+    async def update(self, obj: T, subresource: str = "") -> T:
+        return cast(T, await self._write(Write("update", obj)))
+
+    async def patch(self, obj: T, changes: Mapping[str, Any]) -> T:
+        return cast(T, await self._write(Write("patch", obj, changes)))
+
+    async def delete(self, obj: Object) -> None:
+        await self._write(Write("delete", obj))
+
+
+class _NoMetrics:
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *_, **__: None
+
+
+class Reconciled(NamedTuple):
+    # When the rules next want to look at the CronJob.
+    wake_at: datetime | None
+
+
+class Replica:
+    """The operator's cache, driver and reconcile loop. It always leads, and hears of changes when the test says so."""
+
+    def __init__(self, world: World, config: Config | None = None, installed_at: datetime | None = None) -> None:
         self.world = world
         self.cache = Cache(config or Config(), clock=lambda: world.now)
         self.cache.installed_at = installed_at or world.now
+        self._client = WorldClient(world)
+        self.driver = Driver(self._client, self.cache)
+        self.controller = CronJobs(self.driver, cast(Metrics, _NoMetrics()), lambda: True)
         self._heard = {kind: len(world.changes[kind]) for kind in self.cache.stores}
         for kind, store in self.cache.stores.items():
             for obj in world.all(kind):
                 store.put(obj)
 
-    def hear(self, kinds=None):
+    def hear(self, kinds: Iterable[type[Object]] | None = None) -> None:
+        """Let the watches of those kinds, or of all, catch up."""
         for kind in kinds or self.cache.stores:
             store, changes = self.cache.stores[kind], self.world.changes[kind]
             for obj, present in changes[self._heard[kind] :]:
                 (store.put if present else store.remove)(obj)
             self._heard[kind] = len(changes)
 
-    def _read(self, read):
-        store = self.cache.stores.get(read.kind)
-        yield
-        found = self.world.read(read)
-        yield
-        for obj in found if isinstance(read, Find) else [found]:
-            if store is not None and obj is not None:
-                store.put(obj)
-        return found
+    def drive(self, decide: Callable[[Uncached], Step]) -> Process[Any]:
+        """The decision's answer, or None if the objects kept changing."""
+        try:
+            return (yield from _steps(self.driver.answer(decide)))
+        except Conflict:
+            return None
 
-    def drive(self, decide):
-        """A generator that pauses before and after each read and write. To drop it is to crash there."""
-        uncached = Uncached()
-        for _ in range(60):
-            try:
-                step = decide(uncached)
-            except ReadNeeded as needed:
-                uncached[needed.read] = yield from self._read(needed.read)
-                continue
-            if not step.writes:
-                return step.answer
-            for write in step.writes:
-                uncached.clear()
-                read, store = Get(type(write.obj), *write.obj.key), self.cache.stores[type(write.obj)]
-                yield
-                try:
-                    after = self.world.write(write)
-                except Lost:
-                    uncached[read] = yield from self._read(read)
-                    break
-                yield
-                if after is None:
-                    store.remove(write.obj)
-                else:
-                    uncached[read] = after
-                    store.put(after)
-        return None
-
-    def snapshot(self, cronjob, uncached=None):
+    def snapshot(self, cronjob: str, uncached: Uncached | None = None) -> Snapshot:
         return Snapshot(self.cache, Uncached() if uncached is None else uncached, NAMESPACE, cronjob, self.world.now)
 
-    def reconcile(self, cronjob):
-        def decide(uncached):
-            planned = plan(self.snapshot(cronjob, uncached))
-            return Step(planned.writes, planned)
+    def turn(self, cronjob: str) -> Process[Reconciled]:
+        """One turn in the work queue."""
+        try:
+            delay = yield from _steps(self.controller._timed((NAMESPACE, cronjob)))
+        except Retry:
+            delay = 1 + WAKE_SLACK
+        # This clock is exact, so it needs none of the slack that the controller gives a real one.
+        return Reconciled(None if delay is None else self.world.now + timedelta(seconds=delay - WAKE_SLACK))
 
-        return self.drive(decide)
+    def reconcile(self, cronjob: str) -> Process[Reconciled | None]:
+        """Take turns until one writes nothing. None if the rules never run out of writes."""
+        for _ in range(MOST_TURNS):
+            before = self._client.writes
+            reconciled = yield from self.turn(cronjob)
+            if self._client.writes == before:
+                return reconciled
+        return None
 
-    def request(self, rule, pod, request):
-        def decide(uncached):
+    def request(self, rule: Callable[..., Step], pod: Pod, request: object) -> Process[Any]:
+        """A request from the pod's sidecar."""
+
+        def decide(uncached: Uncached) -> Step:
             receipt = next(iter(self.cache.receipts.find("job", job_uid_of(pod))), None)
             return rule(self.snapshot(receipt.spec.cron_job, uncached), receipt, pod, request) if receipt else Step([])
 
         return self.drive(decide)
 
 
-def finished(process):
+def finished(process: Process[R]) -> R:
     """Run a process with nothing in between, and give its result."""
     while True:
         try:
             next(process)
         except StopIteration as end:
-            return end.value
+            return cast(R, end.value)
 
 
-def receipts(world, cronjob=None):
+def receipts(world: World, cronjob: str | None = None) -> list[RunReceipt]:
     found = [r for r in world.all(RunReceipt) if cronjob in (None, r.spec.cron_job)]
     return sorted(found, key=lambda r: (r.status.slots.first, r.name))

@@ -209,7 +209,7 @@ class Trial:
                     workloads.add_job(self.world, self.world.get(CronJob, "safe"), f"safe-manual-{self.step}")
                 self.pods |= {pod.name: self.work(pod) for pod in workloads.run_jobs(self.world)}
             elif luck < 0.25:
-                self.processes.append([replica.reconcile(self.random.choice(sorted(self.cronjobs))), 0, None])
+                self.processes.append([replica.turn(self.random.choice(sorted(self.cronjobs))), 0, None])
             elif luck < 0.5:
                 replica.hear([self.random.choice(list(replica.cache.stores))])
             elif self.pods:
