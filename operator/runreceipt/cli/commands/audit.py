@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from runreceipt.cli import manifests
-from runreceipt.cli.arguments import UsageError
 from runreceipt.cli.cluster import installs, namespaces_and_policies
-from runreceipt.cli.cluster.kubectl import KubectlError
+from runreceipt.cli.cluster.cronjobs import named
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.manifests import Entry, ManifestError
 from runreceipt.cli.output.listing import print_data, wants_data
-from runreceipt.cli.output.terminal import Span, Text, plural
-from runreceipt.cli.session import Session
+from runreceipt.cli.session import Session, UsageError
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats import cron
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob, Job
@@ -19,6 +19,7 @@ from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules import audit
 from runreceipt.rules.audit import Finding, Inventory
 from runreceipt.views import by_cronjob
+from runreceipt.views.text import plural
 
 CLEAN, FINDINGS, ERROR = 0, 1, 2
 
@@ -46,7 +47,7 @@ def run(session: Session) -> int:
     chosen = inventory.cronjobs
     if options.names or options.selector:
         matching = session.list(CronJob, session.scope, options.selector) if options.selector else chosen
-        keys = {(a.namespace, a.name) for a in by_cronjob.named(session, by_cronjob.gather((), matching))}
+        keys = {(a.namespace, a.name) for a in named(session, by_cronjob.gather((), matching))}
         chosen = [cronjob for cronjob in chosen if cronjob.key in keys]
         found = [one for one in found if isinstance(one.subject, CronJob) and one.subject.key in keys]
     order = {id(one): index for index, one in enumerate([entry.object for entry in entries] or chosen)}

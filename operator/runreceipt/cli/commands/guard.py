@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runreceipt.cli.arguments import UsageError
 from runreceipt.cli.cluster import dry_run_pods, namespaces_and_policies
-from runreceipt.cli.cluster.kubectl import KubectlError
-from runreceipt.cli.output.terminal import Span, Text, plural
-from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.cluster.cronjobs import named
+from runreceipt.cli.kubectl import KubectlError
+from runreceipt.cli.session import Refusal, Session, UsageError
+from runreceipt.cli.terminal import Span, Text
 from runreceipt.model import names
 from runreceipt.model.base import Resource
 from runreceipt.model.builtin.batch import CronJob
@@ -20,6 +20,7 @@ from runreceipt.rules.guard import eligibility
 from runreceipt.rules.settings import effective, policies
 from runreceipt.rules.settings.validation import Context
 from runreceipt.views import by_cronjob
+from runreceipt.views.text import plural
 
 Json = dict[str, Any]
 
@@ -47,7 +48,7 @@ def run(session: Session) -> int:
     listed = session.fetch(CronJob.resource, namespace, options.selector)
     bodies = {body["metadata"]["name"]: body for body in map(msgspec.json.decode, listed)}
     known = by_cronjob.gather((), [msgspec.json.decode(raw, type=CronJob) for raw in listed])
-    cronjobs = [account.cronjob for account in by_cronjob.named(session, known) if account.cronjob]
+    cronjobs = [account.cronjob for account in named(session, known) if account.cronjob]
     if not (cronjobs or whole):
         raise Refusal(f"no CronJob in namespace {namespace} matches {options.selector}")
     context = namespaces_and_policies.of_namespace(session, namespace)
