@@ -178,8 +178,56 @@ spec:
                     type: integer
                     format: int64
               message:
-                description: What Kubernetes, or the check of the settings, said about the cause.
+                description: What Kubernetes, or the check of the settings, said about the end.
                 type: string
+              cause:
+                description: Why it has not started or did not succeed. It outlives the pod.
+                type: object
+                required:
+                - reason
+                properties:
+                  reason:
+                    description: The cause in one word, such as ImagePull or OutOfMemory. More values may be added.
+                    type: string
+                  message:
+                    description: What Kubernetes said. A long message loses its middle.
+                    type: string
+                  pod:
+                    description: The pod that it concerns. Absent if no pod was created.
+                    type: string
+                  container:
+                    description: The container that it concerns. Absent if it concerns the whole pod.
+                    type: string
+                  exitCode:
+                    description: That container's exit code, if it ran and failed.
+                    type: integer
+                    format: int64
+                  others:
+                    description: What became of the pod's other containers.
+                    type: string
+                  runId:
+                    description: The run that blocked this one, if the cause is that run's.
+                    type: string
+                  nextTryAt:
+                    description: For a refused Job, an estimate of when the CronJob controller will try again.
+                    type: string
+                    format: date-time
+              failing:
+                description: The evidence for the rules cannot-start and keeps-failing. Absent if release 0.1.0 wrote the
+                  receipt.
+                type: object
+                properties:
+                  cannotStart:
+                    description: The work did not start within start-timeout, or was ended before it could.
+                    type: boolean
+                  inARow:
+                    description: Slots in a row, up to this one, that failed, could not start or were missed.
+                    type: integer
+                    format: int64
+                  escalateAfter:
+                    description: The count at which this slot escalates. Absent if it did not fail, or the setting is off.
+                    type: integer
+                    format: int64
               lock:
                 description: The lock, as seen at the latest lock check.
                 type: object
@@ -488,7 +536,7 @@ spec:
                     description: It began a side effect and only then asked for a lock.
                     type: boolean
                   turnedAway:
-                    description: A lock turned the workload away while it ran.
+                    description: The workload was refused a lock while it ran.
                     type: object
                     required:
                     - how
@@ -506,7 +554,7 @@ spec:
                         type: string
                         format: date-time
                       pod:
-                        description: The pod that was turned away.
+                        description: The pod that was refused.
                         type: string
                       lock:
                         description: The name of the workload's own lock.
@@ -522,7 +570,7 @@ spec:
                 description: This run was told to rebuild its state.
                 type: boolean
               waitedFor:
-                description: The run that it last waited for before it was let go.
+                description: The run that it last waited for before it could start.
                 type: object
                 properties:
                   namespace:

@@ -210,7 +210,7 @@ class Refusal(StrEnum):
 class TurnedAway(Shape, kw_only=True):
     how: Annotated[Refusal, doc("Its lock was refused, it got no answer, or a lock of its own was held.")]
     at: Annotated[datetime, doc("When.")]
-    pod: Annotated[str, doc("The pod that was turned away.")] = ""
+    pod: Annotated[str, doc("The pod that was refused.")] = ""
     lock: Annotated[str, doc("The name of the workload's own lock.")] = ""
     owner: Annotated[str, doc("That lock's owner, if the workload said.")] = ""
     age_seconds: Annotated[int | None, doc("That lock's age, if the workload said.")] = None
@@ -224,7 +224,7 @@ class Sidecar(Shape, kw_only=True):
     first_read_at: Annotated[datetime | None, doc("When the operator learned of the workload's first read.")] = None
     read_unlocked: Annotated[bool, doc("The workload read while it had no OnRequest lock.")] = False
     mutated_before_lock: Annotated[bool, doc("It began a side effect and only then asked for a lock.")] = False
-    turned_away: Annotated[TurnedAway | None, doc("A lock turned the workload away while it ran.")] = None
+    turned_away: Annotated[TurnedAway | None, doc("The workload was refused a lock while it ran.")] = None
 
 
 class Effects(Shape, kw_only=True):
@@ -246,6 +246,29 @@ class Attempt(Shape, kw_only=True):
     restarts: Annotated[int, doc("How often the user's containers restarted within the pod.")] = 0
     reason: Annotated[str, doc("Why it ended, in the kubelet's word.")] = ""
     message: Annotated[str, doc("The termination message, cut to 512 characters.")] = ""
+
+
+class Cause(Shape, kw_only=True):
+    reason: Annotated[str, doc("The cause in one word, such as ImagePull or OutOfMemory. More values may be added.")]
+    message: Annotated[str, doc("What Kubernetes said. A long message loses its middle.")] = ""
+    pod: Annotated[str, doc("The pod that it concerns. Absent if no pod was created.")] = ""
+    container: Annotated[str, doc("The container that it concerns. Absent if it concerns the whole pod.")] = ""
+    exit_code: Annotated[int | None, doc("That container's exit code, if it ran and failed.")] = None
+    others: Annotated[str, doc("What became of the pod's other containers.")] = ""
+    run_id: Annotated[str, doc("The run that blocked this one, if the cause is that run's.")] = ""
+    next_try_at: Annotated[
+        datetime | None, doc("For a refused Job, an estimate of when the CronJob controller will try again.")
+    ] = None
+
+
+class Failing(Shape, kw_only=True):
+    cannot_start: Annotated[bool, doc("The work did not start within start-timeout, or was ended before it could.")] = (
+        False
+    )
+    in_a_row: Annotated[int, doc("Slots in a row, up to this one, that failed, could not start or were missed.")] = 0
+    escalate_after: Annotated[
+        int | None, doc("The count at which this slot escalates. Absent if it did not fail, or the setting is off.")
+    ] = None
 
 
 class Slots(Shape, kw_only=True):
@@ -308,7 +331,12 @@ class ReceiptStatus(Shape, kw_only=True):
     next_action: Annotated[NextAction, doc("What to do next.")]
     rule: Annotated[str, doc("The row of the decision table that decided. More values may be added.")]
     slots: Annotated[Slots, doc("The slots covered. Consecutive ones that never ran, for one cause, share a receipt.")]
-    message: Annotated[str, doc("What Kubernetes, or the check of the settings, said about the cause.")] = ""
+    message: Annotated[str, doc("What Kubernetes, or the check of the settings, said about the end.")] = ""
+    cause: Annotated[Cause | None, doc("Why it has not started or did not succeed. It outlives the pod.")] = None
+    failing: Annotated[
+        Failing | None,
+        doc("The evidence for the rules cannot-start and keeps-failing. Absent if release 0.1.0 wrote the receipt."),
+    ] = None
     lock: Annotated[Lock | None, doc("The lock, as seen at the latest lock check.")] = None
     hold: Annotated[Hold | None, doc("This run's own claim on its lock.")] = None
     dry_run_lease: Annotated[str, doc("The Lease that this unguarded run would have waited for.")] = ""
@@ -328,7 +356,7 @@ class ReceiptStatus(Shape, kw_only=True):
     attempts_omitted: Annotated[int, doc("How many more pods there were.")] = 0
     sidecar: Annotated[Sidecar | None, doc("What the sidecar relayed. Absent if the Job has none.")] = None
     handed_must_reread: Annotated[bool, doc("This run was told to rebuild its state.")] = False
-    waited_for: Annotated[RunRef | None, doc("The run that it last waited for before it was let go.")] = None
+    waited_for: Annotated[RunRef | None, doc("The run that it last waited for before it could start.")] = None
     overlapped_with: Annotated[tuple[RunRef, ...], doc("Runs of this CronJob or lock that ran at the same time.")] = ()
     overlaps_omitted: Annotated[int, doc("At least this many more overlapped.")] = 0
     stop: Annotated[Stop | None, doc("A takeover or release of this run.")] = None
@@ -355,7 +383,7 @@ class RunReceipt(Object, kw_only=True):
 
     @property
     def never_ran(self) -> bool:
-        """It is over, and no Job of it was seen to be let go."""
+        """The receipt is final, and no Job of it was seen to be free to make pods."""
         return self.final and self.status.let_go_at is None
 
     @property

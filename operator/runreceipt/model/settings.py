@@ -54,6 +54,8 @@ class Settings(Shape, kw_only=True):
     stale_after: timedelta | None = None
     progress_timeout: timedelta | None = None
     start_timeout: timedelta = timedelta(minutes=10)
+    # 0 turns the rule off.
+    escalate_after: int | None = None
     takeover: Takeover = Takeover.WHEN_ABANDONED
     idempotent: bool = False
     duplicate_key: str | None = None

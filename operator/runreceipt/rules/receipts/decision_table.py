@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from runreceipt.model.receipt import (
+    Failing,
     LockState,
     Mutation,
     NextAction,
@@ -17,7 +18,10 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.model.settings import Work
+from runreceipt.rules.receipts.outcomes import is_success
 
+CANNOT_START = "cannot-start"
+KEEPS_FAILING = "keeps-failing"
 ON_TIME = timedelta(seconds=10)
 LOCK_SKIPS = (Reason.CLEAN_LOCK_SKIP, Reason.DIRTY_LOCK_SKIP, Reason.LOCK_UNANSWERED)
 
@@ -36,92 +40,144 @@ class Findings(NamedTuple):
     invalid_setting: bool = False
     dirty_skip: bool = False
     interrupted: bool = False
+    stopped_early: bool = False
+    took_over_work: bool = False
     has_run: bool = False
     live_lock_refused: bool = False
+    cannot_start: bool = False
+    keeps_failing: bool = False
+
+
+class Clause(NamedTuple):
+    """One way in which a row can match. `text` is true of a run that it matches."""
+
+    text: str
+    matches: Callable[[Findings], bool]
+
+
+def _when(clauses: tuple[Clause, ...]) -> str:
+    return "; or ".join(clause.text for clause in clauses)
 
 
 class CostRow(NamedTuple):
     cost: WindowCost
-    when: str
-    matches: Callable[[Findings], bool]
+    clauses: tuple[Clause, ...]
+
+    @property
+    def when(self) -> str:
+        return _when(self.clauses)
 
 
 class RuleRow(NamedTuple):
     rule: str
-    when: str
     action: NextAction
-    matches: Callable[[Findings, WindowCost], bool]
+    clauses: tuple[Clause, ...]
+
+    @property
+    def when(self) -> str:
+        return _when(self.clauses)
+
+
+def _cost_row(cost: WindowCost, *clauses: Clause) -> CostRow:
+    return CostRow(cost, clauses)
+
+
+def _rule_row(rule: str, action: NextAction, *clauses: Clause) -> RuleRow:
+    return RuleRow(rule, action, clauses)
 
 
 COSTS = (
-    CostRow(
+    _cost_row(
         WindowCost.DUPLICATE_RISK,
-        "it began a side effect before getting the lock that it asked for; or it, or the holder it displaced, ended"
-        " with a side effect in doubt; or it took over by WhenStale from a holder that had started, reported nothing"
-        " and is not idempotent",
-        lambda f: f.mutated_before_lock or f.left_doubt or f.blind_takeover,
+        Clause("it began a side effect before it got the lock that it asked for", lambda f: f.mutated_before_lock),
+        Clause("it, or the run that it displaced, ended with a side effect in doubt", lambda f: f.left_doubt),
+        Clause(
+            "it took over by WhenStale from a run that had started, reported nothing and is not idempotent",
+            lambda f: f.blind_takeover,
+        ),
     ),
-    CostRow(WindowCost.NONE, "it was suspended, or its duplicate key had already succeeded", lambda f: f.excused),
-    CostRow(
+    _cost_row(
+        WindowCost.NONE, Clause("the CronJob was suspended, or the key had already succeeded", lambda f: f.excused)
+    ),
+    _cost_row(
         WindowCost.MISSED_PUBLISH_WINDOW,
-        "Publish work that had not started when its window closed, or that ended without success and has no retry"
-        " inside it",
-        lambda f: f.work == Work.PUBLISH and f.window_missed,
+        Clause(
+            "it is Publish work that started too late or did not succeed, and no other slot falls in its window",
+            lambda f: f.work == Work.PUBLISH and f.window_missed,
+        ),
     ),
-    CostRow(
+    _cost_row(
         WindowCost.NONE,
-        "it is Maintenance; or it was let go within 10 s of its slot and has not failed",
-        lambda f: f.work == Work.MAINTENANCE or f.on_time,
+        Clause("it is Maintenance work, which loses nothing by a skip", lambda f: f.work == Work.MAINTENANCE),
+        Clause("its Job was free to start within 10 s of its slot, and has not failed", lambda f: f.on_time),
     ),
-    CostRow(WindowCost.DELAY_ONLY, "otherwise", lambda _: True),
+    _cost_row(WindowCost.DELAY_ONLY, Clause("its work is late or is left to a later run", lambda _: True)),
 )
 
+
+def _matching(clauses: tuple[Clause, ...], found: Findings) -> Clause | None:
+    return next((clause for clause in clauses if clause.matches(found)), None)
+
+
+def _cost(found: Findings) -> CostRow:
+    return next(row for row in COSTS if _matching(row.clauses, found))
+
+
 RULES = (
-    RuleRow(
+    _rule_row(
         "stale-lock-kept",
-        "the lock that it holds or wants is stale and was not taken over",
         NextAction.ESCALATE,
-        lambda f, _: f.stale_lock_kept,
+        Clause("the lock that it holds or wants is stale, and was not taken over", lambda f: f.stale_lock_kept),
     ),
-    RuleRow("invalid-setting", "it was skipped for a bad setting", NextAction.ESCALATE, lambda f, _: f.invalid_setting),
-    RuleRow(
+    _rule_row(
+        "invalid-setting", NextAction.ESCALATE, Clause("it was skipped for a bad setting", lambda f: f.invalid_setting)
+    ),
+    _rule_row(
         "duplicate-risk",
-        "the cost is DuplicateRisk",
         NextAction.ESCALATE,
-        lambda _, cost: cost == WindowCost.DUPLICATE_RISK,
+        Clause("some work may have been done twice", lambda f: _cost(f).cost == WindowCost.DUPLICATE_RISK),
     ),
-    RuleRow(
+    _rule_row(
         "missed-window",
-        "the cost is MissedPublishWindow",
         NextAction.ESCALATE,
-        lambda _, cost: cost == WindowCost.MISSED_PUBLISH_WINDOW,
+        Clause("it missed its Publish window", lambda f: _cost(f).cost == WindowCost.MISSED_PUBLISH_WINDOW),
     ),
-    RuleRow(
+    _rule_row(
+        CANNOT_START,
+        NextAction.ESCALATE,
+        Clause("its work did not start within start-timeout, or was ended before it could", lambda f: f.cannot_start),
+    ),
+    _rule_row(
+        KEEPS_FAILING,
+        NextAction.ESCALATE,
+        Clause("escalate-after slots in a row failed, could not start or were missed", lambda f: f.keeps_failing),
+    ),
+    _rule_row(
         "dirty-skip",
-        "it read work, or may have, before the lock turned it away",
         NextAction.REBUILD_STATE,
-        lambda f, _: f.dirty_skip,
+        Clause("it read work, or may have, before it was refused the lock", lambda f: f.dirty_skip),
     ),
-    RuleRow(
+    _rule_row(
         "interrupted-work",
-        "it failed or was displaced after starting; or it took over from a holder that had started, and has not yet"
-        " succeeded",
         NextAction.REBUILD_STATE,
-        lambda f, _: f.interrupted,
+        Clause("it started and did not succeed, so its work may be half done", lambda f: f.interrupted),
+        Clause("it was told to stop and then exited 0, so its work may be half done", lambda f: f.stopped_early),
+        Clause("it took over from a run that had started, and has not yet succeeded", lambda f: f.took_over_work),
     ),
-    RuleRow(
+    _rule_row(
         "work-delayed",
-        "it has not run, and the cost is DelayOnly",
         NextAction.RETRY_LATER,
-        lambda f, cost: not f.has_run and cost == WindowCost.DELAY_ONLY,
+        Clause(
+            "it has not run, and that only delays its work",
+            lambda f: not f.has_run and _cost(f).cost == WindowCost.DELAY_ONLY,
+        ),
     ),
-    RuleRow(
+    _rule_row(
         "harmless-contention",
-        "a live lock turned it away at no cost",
         NextAction.LEAVE_LOCK,
-        lambda f, _: f.live_lock_refused,
+        Clause("a healthy run held its lock, and that cost nothing", lambda f: f.live_lock_refused),
     ),
-    RuleRow("nothing-owed", "otherwise", NextAction.NONE, lambda *_: True),
+    _rule_row("nothing-owed", NextAction.NONE, Clause("no other rule applies", lambda _: True)),
 )
 
 
@@ -133,9 +189,10 @@ class Decision(NamedTuple):
 
 def decide(found: Findings) -> Decision:
     """First match wins, in both tables."""
-    cost = next(row for row in COSTS if row.matches(found))
-    rule = next(row for row in RULES if row.matches(found, cost.cost))
-    return Decision(cost, rule, found.dirty_skip or found.interrupted or cost.cost == WindowCost.DUPLICATE_RISK)
+    cost = _cost(found)
+    rule = next(row for row in RULES if _matching(row.clauses, found))
+    half_done = found.interrupted or found.stopped_early or found.took_over_work
+    return Decision(cost, rule, found.dirty_skip or half_done or cost.cost == WindowCost.DUPLICATE_RISK)
 
 
 def turned_away(receipt: RunReceipt) -> bool:
@@ -176,7 +233,8 @@ def findings(receipt: RunReceipt, now: datetime) -> Findings:
     status = receipt.status
     away = turned_away(receipt)
     refused = away or status.reason == Reason.LOCK_HELD
-    succeeded = status.phase == Phase.SUCCEEDED
+    succeeded = is_success(receipt)
+    failing = status.failing or Failing()
     unsuccessful = away or (receipt.final and not succeeded)
     started = may_have_started(receipt)
     displaced = status.took_over_from
@@ -195,12 +253,47 @@ def findings(receipt: RunReceipt, now: datetime) -> Findings:
         stale_lock_kept=_stale_lock_kept(receipt, refused),
         invalid_setting=status.reason == Reason.INVALID_SETTING,
         dirty_skip=away and status.read_before_lock != ReadState.NOT_READ,
-        interrupted=(started and (lost or status.phase in (Phase.FAILED, Phase.DISPLACED)))
-        or (displaced is not None and displaced.started and not succeeded),
+        interrupted=started and (lost or status.phase in (Phase.FAILED, Phase.DISPLACED)),
+        stopped_early=status.phase == Phase.SUCCEEDED and not succeeded,
+        took_over_work=displaced is not None and displaced.started and not succeeded,
         has_run=not away and (started or not receipt.final) and status.let_go_at is not None,
         live_lock_refused=refused and status.lock is not None and status.lock.state == LockState.LIVE,
+        cannot_start=failing.cannot_start,
+        keeps_failing=failing.escalate_after is not None and failing.in_a_row >= failing.escalate_after,
     )
 
 
 def judge(receipt: RunReceipt, now: datetime) -> Decision:
     return decide(findings(receipt, now))
+
+
+def handed_action(receipt: RunReceipt, now: datetime) -> NextAction:
+    """The next action that the following run is told of. The two rules about failing are meant for people only."""
+    if receipt.status.rule not in (CANNOT_START, KEEPS_FAILING):
+        return receipt.status.next_action
+    return decide(findings(receipt, now)._replace(cannot_start=False, keeps_failing=False)).rule.action
+
+
+def _because(clauses: list[Clause], found: Findings) -> str:
+    """A receipt that another release judged may match none of the clauses, and then all are given."""
+    matched = _matching(tuple(clauses), found)
+    text = matched.text if matched else _when(tuple(clauses))
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def why_cost(receipt: RunReceipt, now: datetime) -> str:
+    """The one clause that gave the receipt its cost, as a sentence."""
+    clauses = [clause for row in COSTS if row.cost == receipt.status.window_cost for clause in row.clauses]
+    return _because(clauses, findings(receipt, now))
+
+
+def why_rule(receipt: RunReceipt, now: datetime) -> str:
+    """The one clause that gave the receipt its rule, as a sentence. Empty for a rule of a later release."""
+    status = receipt.status
+    if status.rule == KEEPS_FAILING and (failing := status.failing):
+        slots = "This slot" if failing.in_a_row == 1 else f"{failing.in_a_row} slots in a row"
+        return f"{slots} did not succeed, and escalate-after is {failing.escalate_after}."
+    if status.rule == CANNOT_START:
+        return "Its work never started." if receipt.final else "Its work has not started within start-timeout."
+    clauses = [clause for row in RULES if row.rule == status.rule for clause in row.clauses]
+    return _because(clauses, findings(receipt, now))

@@ -21,8 +21,13 @@ def ended(receipt: RunReceipt) -> datetime:
     return receipt.status.finished_at or receipt.status.slots.last
 
 
+def is_success(receipt: RunReceipt) -> bool:
+    """False for a run that was told to stop and then exited 0. No other Succeeded receipt has a cause."""
+    return receipt.status.phase == Phase.SUCCEEDED and receipt.status.cause is None
+
+
 def last_success(receipts: Iterable[RunReceipt]) -> RunReceipt | None:
-    return max((r for r in receipts if r.status.phase == Phase.SUCCEEDED), key=ended, default=None)
+    return max(filter(is_success, receipts), key=ended, default=None)
 
 
 def history(receipts: Sequence[RunReceipt]) -> tuple[Past, ...]:
@@ -70,8 +75,7 @@ def unpaid(queue: Sequence[RunReceipt]) -> RunReceipt | None:
     if debt is None:
         return None
     paid = any(
-        r.status.phase == Phase.SUCCEEDED and r.name != debt.name and (r.status.let_go_at or r.created) >= ended(debt)
-        for r in queue
+        is_success(r) and r.name != debt.name and (r.status.let_go_at or r.created) >= ended(debt) for r in queue
     )
     return None if paid else debt
 
@@ -89,7 +93,7 @@ def open_escalations(receipts: Sequence[RunReceipt], unsettled: Iterable[SideEff
 
     `unsettled` is iterated once for each duplicate risk, and must cover the runs that these displaced too.
     """
-    succeeded = [r.spec.scheduled_at for r in receipts if r.status.phase == Phase.SUCCEEDED]
+    succeeded = [r.spec.scheduled_at for r in receipts if is_success(r)]
 
     def still_open(receipt: RunReceipt) -> bool:
         if not receipt.final and receipt.status.rule != "duplicate-risk":

@@ -13,23 +13,35 @@ from runreceipt.model.settings import LockMode, OnLocked, Takeover, Work
 
 # With its prefix, a lock's name must fit in the 253 characters of a Lease's name.
 LONGEST_VALUE = 200
+MOST_SLOTS = 10000
 
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
     **dict.fromkeys(("false", "no", "off", "n", "0"), False),
 }
+_OFF = ("off", "never", "none", "false")
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
 _BRACED = re.compile(r"\{([^{}]*)\}")
 _PLACEHOLDERS = ("date", "hour")
 
-Value = str | bool | timedelta | None
+Value = str | bool | int | timedelta | None
 
 
 def nearest(text: str, options: Iterable[str]) -> str:
     """The option that reads most like `text`."""
     typed = text[:64].lower()
     return max(options, key=lambda option: difflib.SequenceMatcher(None, typed, option.lower()).ratio())
+
+
+def close_match(text: str, options: Iterable[str]) -> str | None:
+    """The option that `text` may be a slip of the hand for. `unguard` is not a slip for `guard`."""
+    typed = text[:64].lower()
+    by_lower = {option.lower(): option for option in options}
+    swapped = (lower for lower in by_lower if sorted(lower) == sorted(typed))
+    similar = difflib.get_close_matches(typed, by_lower, cutoff=0.75)
+    found = next((lower for lower in (*similar, *swapped) if typed not in (f"un{lower}", f"re{lower}")), None)
+    return None if found is None else by_lower[found]
 
 
 def flag(text: str | None) -> bool:
@@ -69,7 +81,16 @@ def duration(text: str) -> timedelta:
 
 
 def _duration_or_off(text: str) -> timedelta | None:
-    return None if text.lower() in ("off", "never", "none", "false") else duration(text)
+    return None if text.lower() in _OFF else duration(text)
+
+
+def _count_or_off(text: str) -> int:
+    """0 stands for off."""
+    if text.lower() in _OFF:
+        return 0
+    if not re.fullmatch(r"[0-9]+", text) or not 1 <= int(text) <= MOST_SLOTS:
+        raise ValueError(f"{text!r} is neither a number of slots from 1 to {MOST_SLOTS} nor off")
+    return int(text)
 
 
 def lock_name(text: str) -> str:
@@ -120,7 +141,7 @@ def spell(value: Value) -> str:
         minutes, seconds = divmod(value.seconds, 60)
         parts = zip((value.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
         return "".join(f"{number}{unit}" for number, unit in parts if number)
-    return str(value)
+    return "off" if value == 0 else str(value)
 
 
 class Setting(NamedTuple):
@@ -208,8 +229,15 @@ TABLE = (
         "start-timeout",
         "a duration",
         "`10m`",
-        "A hold is stale after this long with none of the workload's containers started.",
+        "A run whose work has not started after this long escalates, and its hold on a lock is stale.",
         duration,
+    ),
+    Setting(
+        "escalate-after",
+        "a number, or `off`",
+        "`3`, or `1` where the next slot is over an hour later",
+        "A slot escalates when this many in a row have failed, could not start or were missed.",
+        _count_or_off,
     ),
     Setting(
         "takeover",

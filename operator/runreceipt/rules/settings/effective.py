@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 from runreceipt.model import names
 from runreceipt.model.policy import ClusterRunPolicy, Policy
 from runreceipt.model.settings import Chosen, LockMode, Problem, Settings
-from runreceipt.rules.settings.definitions import BY_NAME, LONGEST_VALUE, TABLE, flag, nearest, setting_name, spell
+from runreceipt.rules.settings.definitions import (
+    BY_NAME,
+    LONGEST_VALUE,
+    TABLE,
+    close_match,
+    flag,
+    nearest,
+    setting_name,
+    spell,
+)
 
 __all__ = [
     "CRONJOB",
@@ -177,9 +186,8 @@ def unknown_names(annotations: Mapping[str, str]) -> list[str]:
         elif key in _OPERATORS_OWN:
             warnings.append(f"{key} is the operator's to set: remove it")
         else:
-            warnings.append(
-                f"{key} is not a setting; the nearest is {names.PREFIX}{nearest(setting_name(key), BY_NAME)}"
-            )
+            meant = close_match(setting_name(key), BY_NAME)
+            warnings.append(f"{key} is not a setting" + (f"; the nearest is {names.PREFIX}{meant}" if meant else ""))
     return warnings
 
 

@@ -137,7 +137,8 @@ def faults(policy: Policy) -> list[str]:
             name = values.setting_name(key)
             try:
                 if name not in values.BY_NAME:
-                    raise ValueError(f"there is no such setting; the nearest is {values.nearest(name, values.BY_NAME)}")
+                    meant = values.close_match(name, values.BY_NAME)
+                    raise ValueError("there is no such setting" + (f"; the nearest is {meant}" if meant else ""))
                 values.BY_NAME[name].read(text)
             except ValueError as error:
                 found.append(f"spec.{part}.{key[:64]}: {error}")

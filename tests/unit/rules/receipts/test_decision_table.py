@@ -42,6 +42,17 @@ PUBLISH, MAINTENANCE = {"work": Work.PUBLISH}, {"work": Work.MAINTENANCE}
         ({"left_doubt": True, "window_missed": True, **PUBLISH}, "DuplicateRisk", "duplicate-risk", "Escalate", True),
         ({"blind_takeover": True, **MAINTENANCE}, "DuplicateRisk", "duplicate-risk", "Escalate", True),
         ({"invalid_setting": True, "left_doubt": True}, "DuplicateRisk", "invalid-setting", "Escalate", True),
+        ({"cannot_start": True, "keeps_failing": True}, "DelayOnly", "cannot-start", "Escalate", False),
+        (
+            {"cannot_start": True, "window_missed": True, **PUBLISH},
+            "MissedPublishWindow",
+            "missed-window",
+            "Escalate",
+            False,
+        ),
+        ({"keeps_failing": True, "interrupted": True}, "DelayOnly", "keeps-failing", "Escalate", True),
+        ({"keeps_failing": True, **MAINTENANCE}, "None", "keeps-failing", "Escalate", False),
+        ({"stopped_early": True, "has_run": True}, "DelayOnly", "interrupted-work", "RebuildState", True),
         ({"stale_lock_kept": True, "invalid_setting": True}, "DelayOnly", "stale-lock-kept", "Escalate", False),
         ({"stale_lock_kept": True, "dirty_skip": True, **MAINTENANCE}, "None", "stale-lock-kept", "Escalate", True),
     ],
@@ -53,8 +64,8 @@ def test_the_first_match_wins(found, cost, rule, action, must_reread):
 
 
 def test_every_row_can_decide():
-    flags = [(False, True)] * (len(Findings._fields) - 1)
-    decisions = [decide(Findings(*found)) for found in itertools.product(Work, *flags)]
+    pairs = itertools.combinations_with_replacement(Findings._fields[1:], 2)
+    decisions = [decide(Findings(work, **dict.fromkeys(pair, True))) for pair in pairs for work in Work]
     assert {decision.cost for decision in decisions} == set(COSTS)
     assert {decision.rule for decision in decisions} == set(RULES)
 

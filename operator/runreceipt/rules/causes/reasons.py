@@ -1,0 +1,353 @@
+"""Each reason that `status.cause` can have, with its meaning and its advice. The manual prints this table."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from runreceipt.model.receipt import Cause, RunReceipt
+
+
+class Stage(Enum):
+    """How far the run had come. The value is a heading in the manual."""
+
+    CREATE = "The API server refuses the Job or its pod"
+    SCHEDULE = "The pod gets no node"
+    START = "A container cannot start"
+    RUN = "A container fails"
+    STOP = "Something stops the pod"
+
+
+class Row(NamedTuple):
+    reason: str
+    stage: Stage
+    # A sentence without its full stop. `{pod}` and `{container}` stand for the names.
+    meaning: str
+    advice: str
+    # The arguments of a read-only kubectl command that works after the pod is gone.
+    command: str = ""
+
+
+def _rows(stage: Stage, *rows: tuple[str, ...]) -> list[Row]:
+    return [Row(reason, stage, *texts) for reason, *texts in rows]
+
+
+TABLE = (
+    *_rows(
+        Stage.CREATE,
+        (
+            "Quota",
+            "A ResourceQuota refuses it",
+            "Free some of the quota or raise it, or set the requests and limits that it asks for.",
+            "describe resourcequotas",
+        ),
+        (
+            "LimitRange",
+            "A LimitRange refuses its pod",
+            "Bring the pod's requests and limits within the range.",
+            "describe limitranges",
+        ),
+        (
+            "MissingServiceAccount",
+            "Its ServiceAccount does not exist",
+            "Create the ServiceAccount in this namespace, or correct serviceAccountName.",
+            "get serviceaccounts",
+        ),
+        (
+            "MissingPriorityClass",
+            "Its PriorityClass does not exist",
+            "Create the PriorityClass, or correct priorityClassName.",
+            "get priorityclasses",
+        ),
+        (
+            "MissingRuntimeClass",
+            "Its RuntimeClass does not exist",
+            "Create the RuntimeClass, or correct runtimeClassName.",
+            "get runtimeclasses",
+        ),
+        (
+            "PodSecurity",
+            "The namespace's Pod Security level refuses its pod",
+            "Set the securityContext fields that the message lists.",
+        ),
+        (
+            "AdmissionDenied",
+            "An admission policy or webhook denies it",
+            "Change the CronJob as the message asks, or ask the policy's owner for an exception.",
+        ),
+        (
+            "WebhookUnavailable",
+            "An admission webhook does not answer",
+            "Bring back the service behind the webhook that the message names.",
+            "get mutatingwebhookconfigurations,validatingwebhookconfigurations",
+        ),
+        ("CreateRefused", "The API server refuses it", "Correct what the message names."),
+    ),
+    *_rows(
+        Stage.SCHEDULE,
+        (
+            "Unschedulable",
+            "No node can take pod {pod}",
+            "The message says why each node was ruled out. Lower the requests, correct the node selector, affinity or"
+            " tolerations, or add a node.",
+            "get nodes",
+        ),
+        (
+            "MissingVolumeClaim",
+            "A PersistentVolumeClaim of pod {pod} does not exist",
+            "Create the claim in this namespace, or correct claimName.",
+            "get persistentvolumeclaims",
+        ),
+        (
+            "UnboundVolumeClaim",
+            "A PersistentVolumeClaim of pod {pod} has no volume",
+            "Check that the claim's StorageClass exists and that its provisioner runs.",
+            "describe persistentvolumeclaims",
+        ),
+        (
+            "SchedulingGated",
+            "Pod {pod} has a scheduling gate",
+            "Check the controller that should remove the gate, or take schedulingGates out of the template.",
+        ),
+        (
+            "NoScheduler",
+            "No scheduler has looked at pod {pod}",
+            "Correct schedulerName, or check that the scheduler runs.",
+        ),
+    ),
+    *_rows(
+        Stage.START,
+        (
+            "NodeRejected",
+            "The node refused pod {pod}",
+            "Correct what the message names. If the template sets nodeName, use a node selector in its place, so that"
+            " the scheduler checks the fit first.",
+            "get nodes",
+        ),
+        (
+            "NodeSilent",
+            "The node has not reported on pod {pod}",
+            "Check that the node exists and that its kubelet runs.",
+            "get nodes",
+        ),
+        (
+            "MissingSecret",
+            "A Secret that it needs does not exist",
+            "Create the Secret in this namespace, or correct its name in the CronJob. A waiting pod then starts by"
+            " itself.",
+            "get secrets",
+        ),
+        (
+            "MissingConfigMap",
+            "A ConfigMap that it needs does not exist",
+            "Create the ConfigMap in this namespace, or correct its name in the CronJob. A waiting pod then starts by"
+            " itself.",
+            "get configmaps",
+        ),
+        (
+            "MissingKey",
+            "A Secret or ConfigMap lacks a key that it needs",
+            "Add the key, or correct its name in the CronJob. A waiting pod then starts by itself.",
+        ),
+        (
+            "VolumeMount",
+            "A volume of pod {pod} cannot be mounted",
+            "Correct the volume that the message names, or check its storage driver.",
+        ),
+        (
+            "VolumeAttach",
+            "A volume of pod {pod} cannot be attached to its node",
+            "A ReadWriteOnce volume serves one node at a time. Run the Job on the node that has it, or check the"
+            " storage driver.",
+            "get volumeattachments",
+        ),
+        (
+            "PodSandbox",
+            "The node cannot set up the sandbox or network of pod {pod}",
+            "Check the pod's runtime class and sysctls, then the node's network plugin and its free addresses.",
+        ),
+        (
+            "ImagePull",
+            "The image of container {container} cannot be pulled",
+            "Check the image's name and tag, the imagePullSecrets, and that the node can reach the registry.",
+        ),
+        (
+            "InvalidImageName",
+            "The image name of container {container} is not valid",
+            "Correct the image in the CronJob. Look for capital letters, spaces and a variable that was not filled in.",
+        ),
+        (
+            "ImageNotPresent",
+            "The image of container {container} is not on the node",
+            "imagePullPolicy is Never. Load the image onto the node, or allow the pull.",
+        ),
+        (
+            "RunAsRoot",
+            "Container {container} must not run as root, and its image would",
+            "Set securityContext.runAsUser to a number other than 0, or give the image a numeric USER.",
+        ),
+        (
+            "ContainerConfig",
+            "Container {container} cannot be created",
+            "Correct what the message names in the container's environment, mounts or securityContext.",
+        ),
+        (
+            "StartError",
+            "The command of container {container} cannot be started",
+            "Check that the command exists in the image and is executable, and that each argument is a list item of"
+            " its own.",
+        ),
+        (
+            "HelperNotReady",
+            "Helper container {container} does not come up, and the work waits for it",
+            "Read the helper's log, and check its startupProbe.",
+        ),
+        (
+            "SidecarFailed",
+            "The runreceipt sidecar, container {container}, cannot start",
+            "The workload is not at fault. Check that the node can pull the runreceipt image, and that the image is"
+            ' built for its architecture. Until then, the annotation runreceipt.dev/sidecar: "false" runs without it.',
+        ),
+        (
+            "NotStarted",
+            "Pod {pod} has not started",
+            "If the message names no fault, look for a large image that is still being pulled, or a postStart hook"
+            " that does not return. Raise start-timeout if such a wait is normal.",
+        ),
+    ),
+    *_rows(
+        Stage.RUN,
+        (
+            "OutOfMemory",
+            "Container {container} ran out of memory",
+            "Raise the container's memory limit, or have it work in smaller batches.",
+        ),
+        (
+            "PostStartHook",
+            "The postStart hook of container {container} failed",
+            "Correct the hook. The kubelet kills a container whose hook fails.",
+        ),
+        (
+            "ProbeFailed",
+            "Container {container} was killed for failing a probe",
+            "Correct the liveness or startup probe, or remove it. A Job rarely needs one.",
+        ),
+        (
+            "InitContainerFailed",
+            "Init container {container} failed",
+            "Read that container's log. The containers after it did not run.",
+        ),
+        (
+            "CommandNotFound",
+            "Container {container} could not find or run a command",
+            "A shell exits 127 for a command that is missing, and 126 for one that is not executable. The log names"
+            " it.",
+        ),
+        (
+            "Killed",
+            "A signal killed container {container}",
+            "Exit code 137 is SIGKILL, often for lack of memory; 139 is a segmentation fault; 134 is an abort. Read"
+            " the log, and compare the memory limit with what the work needs.",
+        ),
+        ("NonZeroExit", "Container {container} failed", "The workload itself reported the failure. Read its log."),
+        (
+            "HelperKeepsRunning",
+            "Container {container} kept running after another container had finished",
+            "A pod ends only when all its containers have. If this one is a helper, such as a proxy, move it to"
+            " initContainers with restartPolicy: Always.",
+        ),
+    ),
+    *_rows(
+        Stage.STOP,
+        (
+            "StorageLimit",
+            "Pod {pod} was evicted for using too much local storage",
+            "Raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write to a persistent volume.",
+        ),
+        (
+            "NodePressure",
+            "Pod {pod} was evicted because its node ran short of a resource",
+            "Request as much of that resource as the work uses. Pods that exceed their requests are evicted first.",
+            "get nodes",
+        ),
+        (
+            "Evicted",
+            "Pod {pod} was evicted",
+            "A node drain or an autoscaler asked for it. Protect long runs with a PodDisruptionBudget or your"
+            " autoscaler's annotation, and have the workload exit with an error when it is stopped halfway.",
+        ),
+        (
+            "Preempted",
+            "Pod {pod} was preempted by a pod of higher priority",
+            "Give the Job a higher priorityClassName, or add capacity.",
+            "get priorityclasses",
+        ),
+        (
+            "NodeShutdown",
+            "Pod {pod} was stopped because its node shut down",
+            "Keep long runs off spot nodes, or allow a retry with backoffLimit.",
+            "get nodes",
+        ),
+        (
+            "NodeLost",
+            "Pod {pod} lost its node",
+            "The node was removed, became unreachable, or got a NoExecute taint. Check the node, and allow a retry"
+            " with backoffLimit.",
+            "get nodes",
+        ),
+        (
+            "PodDeleted",
+            "Pod {pod} was deleted before it finished",
+            "The API server's audit log shows who deleted it.",
+        ),
+        (
+            "StillRunning",
+            "Container {container} was still running at the deadline",
+            "If the work needs longer, raise activeDeadlineSeconds. If it hung, its log shows where.",
+        ),
+        ("PodFailed", "Kubernetes ended pod {pod}", "The message has the reason that Kubernetes gave."),
+    ),
+)
+BY_REASON = {row.reason: row for row in TABLE}
+
+
+def row_of(cause: Cause) -> Row:
+    """A reason that a later release added still shows its name, and Kubernetes' message."""
+    name = cause.reason.replace("{", "").replace("}", "")
+    return BY_REASON.get(cause.reason) or Row(cause.reason, Stage.RUN, name, "Correct what the message names.")
+
+
+def prevents_start(cause: Cause) -> bool:
+    return row_of(cause).stage in (Stage.CREATE, Stage.SCHEDULE, Stage.START)
+
+
+def has_log(cause: Cause) -> bool:
+    """True if the container ran, so that its log may say more."""
+    return bool(cause.pod) and (cause.exit_code is not None or not prevents_start(cause))
+
+
+def headline(cause: Cause) -> str:
+    """The cause in one sentence, without its full stop and without Kubernetes' message."""
+    text = row_of(cause).meaning.format(pod=cause.pod, container=cause.container)
+    return text if cause.exit_code is None else f"{text} (exit code {cause.exit_code})"
+
+
+class Advice(NamedTuple):
+    text: str
+    # Arguments for kubectl, to be run in the receipt's namespace. Empty if no command would help.
+    command: tuple[str, ...] = ()
+
+
+def advice(receipt: RunReceipt) -> list[Advice]:
+    """What to do about a receipt's cause. It depends on the reason, never on the words of the message."""
+    cause = receipt.status.cause
+    if cause is None:
+        return []
+    row = row_of(cause)
+    found = [Advice(row.advice, tuple(row.command.split()))]
+    if row.stage == Stage.CREATE and not receipt.status.job_uid and not cause.run_id:
+        text = (
+            "After each refusal the CronJob controller waits twice as long, up to 1,000 s, and ignores new slots."
+            " Once the cause is fixed, any change to the CronJob makes it try at once:"
+        )
+        stamp = f"retry-requested={receipt.name}"
+        found.append(Advice(text, ("annotate", "cronjob", receipt.spec.cron_job, "--overwrite", stamp)))
+    return found
