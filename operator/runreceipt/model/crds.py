@@ -22,6 +22,8 @@ KEEP = {
     "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
     "kustomize.toolkit.fluxcd.io/prune": "disabled",
 }
+# The chart needs real files: Flux drops a symbolic link when it fetches a repository.
+CHART_COPY = "charts/runreceipt/definitions"
 IMMUTABLE = {"self == oldSelf": "spec cannot be changed"}
 
 
@@ -201,6 +203,14 @@ def files() -> dict[str, str]:
     }
 
 
-if __name__ == "__main__":
+def write(directory: Path) -> None:
+    """Write the CRDs to a directory, and to the chart's copy if the directory is the repository's crds/."""
+    chart_copy = directory.resolve().parent / CHART_COPY
+    targets = [directory, chart_copy] if directory.resolve().name == "crds" and chart_copy.is_dir() else [directory]
     for file_name, text in files().items():
-        (Path(sys.argv[1]) / file_name).write_text(text)
+        for target in targets:
+            (target / file_name).write_text(text)
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
