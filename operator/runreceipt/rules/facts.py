@@ -71,17 +71,35 @@ class Find(NamedTuple):
     value: str
 
 
+class Warnings(NamedTuple):
+    """The Warning Events of a namespace. All its runs share one list, which is renewed at most every 15 seconds."""
+
+    namespace: str
+
+
+class WarningList(NamedTuple):
+    events: list[Event]
+    # When the list began. None if the API server has not given one, and then `events` is empty.
+    listed_at: datetime | None
+
+
+# How long one list of Warning Events is shared. A rule that waits for an Event should wake this often.
+WARNINGS_SECONDS = 15
+
+Read = Get | Find | Warnings
+
+
 class ReadNeeded(Exception):
     """The decision needs an uncached read. The caller makes it, adds it to `Uncached`, and asks again."""
 
-    def __init__(self, read: Get | Find) -> None:
+    def __init__(self, read: Read) -> None:
         self.read = read
 
 
-class Uncached(dict[Get | Find, Any]):
+class Uncached(dict[Read, Any]):
     """Uncached reads, all made since the last write and in the order in which the rules asked for them."""
 
-    def __missing__(self, read: Get | Find) -> Any:
+    def __missing__(self, read: Read) -> Any:
         raise ReadNeeded(read)
 
     def read(self, kind: type[T], namespace: str, name: str) -> T | None:
@@ -89,6 +107,14 @@ class Uncached(dict[Get | Find, Any]):
 
     def list_labelled(self, kind: type[T], namespace: str, label: str, value: str) -> list[T]:
         return cast("list[T]", self[Find(kind, namespace, label, value)])
+
+    def warnings(self, namespace: str) -> list[Event]:
+        """Warning Events about known CronJobs, Jobs and pods, oldest first. This read never fails: it may be empty."""
+        return cast("WarningList", self[Warnings(namespace)]).events
+
+    def warnings_listed_at(self, namespace: str) -> datetime | None:
+        """An Event that is missing from `warnings` did not exist at this time. None if nothing can be said."""
+        return cast("WarningList", self[Warnings(namespace)]).listed_at
 
 
 class Write(NamedTuple):
