@@ -11,7 +11,13 @@ GUARD = PREFIX + "guard"  # label on a Namespace or a jobTemplate
 OVERRIDE_KEY = PREFIX + "override-key"  # annotation on a manual Job: "true" frees it from the duplicate key
 SLOT = PREFIX + "slot"  # annotation on a manual Job: the slot (RFC 3339) whose duplicate key it runs under
 
+# Set on a Job that the operator creates for a slot, and on its receipt, beside SLOT.
+MADE_FOR = PREFIX + "made-for"  # annotation: why it was made
+ACTION = PREFIX + "action"  # annotation: the RunAction that asked for it
+REQUESTED_BY = PREFIX + "requested-by"  # annotation on the receipt only: the user who asked
+
 # Set on a guarded Job.
+ADMITTED = PREFIX + "admitted"  # annotation: when the webhook held it, and a digest of the settings that it saw
 GATE = PREFIX + "gate"  # label: HELD by the webhook, OPEN once the operator has resumed the Job
 HELD = "held"
 OPEN = "open"
@@ -24,7 +30,11 @@ AUDIENCE = GROUP  # of the sidecar's projected token
 # Set on our own objects.
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "runreceipt"
-CRONJOB = PREFIX + "cronjob"  # label on receipts and side effects
+# A label on receipts and side effects. As an annotation, it names the CronJob of a Job that has no CronJob as owner.
+CRONJOB = PREFIX + "cronjob"
+LOCK_ONLY = PREFIX + "lock-only"  # annotation on the receipt of a Job that shares a CronJob's lock and not its work
+MADE_UP = PREFIX + "made-up"  # annotation on a receipt: as JSON, the ranges of its slots that later runs made up
+STATE = PREFIX + "state"  # label on a side effect: its state, which outlives a restore that drops the status
 LOCK = PREFIX + "lock"  # label on a receipt (a digest of its Lease's name); annotation on a Lease (the lock's name)
 JOB_UID = PREFIX + "job-uid"  # label on a side effect
 UNSETTLED = PREFIX + "unsettled"  # label on a side effect that is Attempted or InDoubt

@@ -67,8 +67,15 @@ class Get(NamedTuple):
 class Find(NamedTuple):
     kind: type[Object]
     namespace: str
-    label: str
-    value: str
+    # Empty for every object of the kind.
+    label: str = ""
+    value: str = ""
+    # The API server may answer from its watch cache, which can be a moment behind but never has to scan etcd.
+    from_watch_cache: bool = False
+
+    @property
+    def selector(self) -> str:
+        return f"{self.label}={self.value}" if self.label else ""
 
 
 class Warnings(NamedTuple):
@@ -105,8 +112,13 @@ class Uncached(dict[Read, Any]):
     def read(self, kind: type[T], namespace: str, name: str) -> T | None:
         return cast("T | None", self[Get(kind, namespace, name)])
 
-    def list_labelled(self, kind: type[T], namespace: str, label: str, value: str) -> list[T]:
-        return cast("list[T]", self[Find(kind, namespace, label, value)])
+    def list_labelled(
+        self, kind: type[T], namespace: str, label: str, value: str, *, from_watch_cache: bool = False
+    ) -> list[T]:
+        return cast("list[T]", self[Find(kind, namespace, label, value, from_watch_cache)])
+
+    def list_all(self, kind: type[T], namespace: str) -> list[T]:
+        return cast("list[T]", self[Find(kind, namespace)])
 
     def warnings(self, namespace: str) -> list[Event]:
         """Warning Events about known CronJobs, Jobs and pods, oldest first. This read never fails: it may be empty."""

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from runreceipt.model import names
-from runreceipt.model.base import Meta, Shape
+from runreceipt.model.base import Meta, Owner, Shape
 
-_READ = (names.PREFIX, names.SCHEDULED_AT, names.INSTANTIATE, names.KUEUE_QUEUE)
+_READ = (names.PREFIX, names.SCHEDULED_AT, names.INSTANTIATE, names.KUEUE_QUEUE, names.CONTROLLER_UID)
 _NONE: Mapping[str, str] = {}
 
 
@@ -17,6 +17,18 @@ def only_read_keys(pairs: Mapping[str, str]) -> Mapping[str, str]:
 class JobMeta(Meta, kw_only=True):
     def __post_init__(self) -> None:
         self.annotations, self.labels = only_read_keys(self.annotations), only_read_keys(self.labels)
+
+    @property
+    def cronjob_owner(self) -> Owner | None:
+        """Some "run now" buttons make the CronJob an owner without making it the controller."""
+        owners = (o for o in self.owner_references if o.kind == "CronJob" and o.api_version.startswith("batch/"))
+        return self.controller("CronJob") or next(owners, None)
+
+    @property
+    def job_uid(self) -> str:
+        """A pod's Job. An orphaning delete removes the owner reference and leaves the label."""
+        owner = self.controller("Job")
+        return owner.uid if owner else self.labels.get(names.CONTROLLER_UID, "")
 
 
 class TemplateMeta(Shape, kw_only=True):
