@@ -1,4 +1,4 @@
-"""The commands of docs/plugin.md, in their order, on the trouble that they are written for."""
+"""The commands of docs/how-to/investigate.md, in their order, on the trouble that they are written for."""
 
 import csv
 import subprocess
@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 
 from devtools.cluster.manifests import YEARLY
-from devtools.cluster.places import ROOT
 from tests.support import manual
 
 
@@ -18,7 +17,6 @@ def test_the_manuals_commands(kube, cronjob, wait_for, tmp_path):
     kube.create(cronjob("rebuild-index", "sleep 900", settings={"lock": "feed", "stale-after": "5s"}, **guarded))
     kube.create(cronjob("publish-feed", settings={"lock": "feed", "on-locked": "Skip", "work": "Publish"}, **guarded))
     kube.create(cronjob("post", "$RUNRECEIPT_BIN once post/d-17 -- false", settings={"queue": "posts"}, **guarded))
-    kube.create(cronjob("send-report", schedule=YEARLY))
     kube.manual_job("rebuild-index")
     kube.manual_job("post")
     wait_for(lambda: (held := kube.receipts("rebuild-index")[0]["status"])["startedAt"] and held["lock"]["staleReason"])
@@ -26,13 +24,11 @@ def test_the_manuals_commands(kube, cronjob, wait_for, tmp_path):
     wait_for(lambda: kube.receipts("publish-feed")[0]["status"]["phase"] == "Skipped")
     wait_for(lambda: kube.receipts("post")[0]["status"]["phase"] == "Failed")
 
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = manual.environment(kube, tmp_path)
     said = ""
-    for line in manual.commands("docs/plugin.md"):
-        command = line.replace("-n news", f"-n {kube.namespace}")
+    for command in manual.commands("docs/how-to/investigate.md"):
         done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, input="", capture_output=True, text=True)
-        assert done.returncode == (1 if " audit" in line else 0), f"{line}\n{done.stdout}{done.stderr}"
+        assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
         said += done.stdout
 
     for words in ("Stale:TooOld", "lock feed is free", "InDoubt", "is acknowledged by admin", "No check failed"):
@@ -41,6 +37,4 @@ def test_the_manuals_commands(kube, cronjob, wait_for, tmp_path):
     exported = csv.DictReader((tmp_path / "receipts.csv").read_text().splitlines())
     assert [row["phase"] for row in exported] == ["Failed", "Skipped", "Displaced"]
     assert [effect["status"]["state"] for effect in kube.list("sideeffects")] == ["Committed"]
-    assert kube.get("cronjobs", "send-report")["spec"]["jobTemplate"]["metadata"]["labels"]
-    assert "runreceipt.dev/guard" not in kube.get("namespaces", kube.namespace)["metadata"]["labels"]
     wait_for(lambda: [r["status"]["phase"] for r in kube.receipts("publish-feed")] == ["Skipped", "Succeeded"])

@@ -1,4 +1,4 @@
-"""docs/gitops.md and examples/gitops/."""
+"""docs/how-to/gitops.md and examples/gitops/."""
 
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from lupa import lua51
 from devtools.cluster import chart
 from devtools.cluster.manifests import YEARLY, cronjob
 from devtools.cluster.places import ROOT
-from tests.support.monitoring import manual
+from tests.support import manual
 
 EXAMPLES = ROOT / "examples" / "gitops"
 KEY = "resource.customizations.health.batch_CronJob"
@@ -63,7 +63,7 @@ def test_a_real_skip_is_healthy_and_a_real_unguarded_failure_is_not(kube, wait_f
         return ended and not found["status"].get("active") and found
 
     kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": {"url": "kept"}})
-    patch, webhook, held = manual.commands(manual.page("gitops"))
+    patch, webhook, held = manual.kubectl_arguments("docs/how-to/gitops.md")
     kube.kubectl(*({"argocd": kube.namespace, patch[-1]: ROOT / patch[-1]}.get(word, word) for word in patch))
     assert kube.get("configmaps", "argocd-cm")["data"] == {"url": "kept", KEY: SCRIPT}
 
@@ -99,7 +99,7 @@ def test_the_application_renders_keeps_its_crds_and_loses_only_the_guard_when_th
     on, off = render(helm["valuesObject"]), render(helm["valuesObject"] | {"guard": {"enabled": False}})
     assert on.keys() - off.keys() == {("MutatingWebhookConfiguration", "runreceipt-guard")}
     assert "--no-guard" in off["Deployment", "runreceipt"]["spec"]["template"]["spec"]["containers"][0]["args"]
-    (keeping,) = manual.yaml_blocks("gitops")
+    (keeping,) = manual.yaml_blocks("docs/how-to/gitops.md")
     crds = [document for (kind, _), document in on.items() if kind == "CustomResourceDefinition"]
     assert [crd["metadata"]["annotations"] for crd in crds] == [keeping] * len(list((ROOT / "crds").glob("*.yaml")))
     assert "caBundle" not in str([document for (kind, _), document in on.items() if "Webhook" in kind])

@@ -1,4 +1,4 @@
-"""The commands and manifests of docs/receipts.md and docs/locks.md."""
+"""The commands and manifests of the pages on RunReceipt, RunAction and sharing a lock."""
 
 import pytest
 import yaml
@@ -9,23 +9,32 @@ from tests.support.runs import pod_spec
 
 
 def test_the_receipts_page(kube, tmp_path):
-    [receipt] = manual.blocks("docs/receipts.md", "yaml")
+    [receipt] = manual.blocks("docs/reference/runreceipt.md", "yaml")
     name = kube.create(yaml.safe_load(receipt))["metadata"]["name"]
     kube.patch("rr", name, {"metadata": {"labels": {"runreceipt.dev/cronjob": "publish-feed"}}})
-    [commands] = manual.blocks("docs/receipts.md", "sh")
+    [commands] = manual.blocks("docs/reference/runreceipt.md", "sh")
     *listings, explanation = (manual.shell(line, kube, tmp_path) for line in commands.splitlines())
     assert [name in listing for listing in listings] == [True] * 3
     assert "staleThresholdSource" in explanation
 
 
+def test_the_runaction_page(kube, wait_for):
+    [action] = manual.yaml_blocks("docs/reference/runaction.md")
+    created = kube.create(action)
+    assert created["spec"]["requestedBy"] == "admin"
+    status = wait_for(lambda: kube.get("runactions", created["metadata"]["name"])["status"])
+    assert status["phase"] == "Failed"  # this namespace has no such receipt
+    assert action["spec"]["receipt"] in status["message"]
+
+
 @pytest.mark.pods
 def test_the_locks_page(kube, tmp_path, wait_for):
-    [text] = manual.blocks("docs/locks.md", "yaml")
+    [text] = manual.blocks("docs/how-to/share-a-lock.md", "yaml")
     cronjob = yaml.safe_load(text)
     pod_spec(cronjob)["containers"][0]["image"] = BUSYBOX
     kube.create(cronjob)
     assert kube.warnings == []
-    [command] = manual.blocks("docs/locks.md", "sh")
+    [command] = manual.blocks("docs/how-to/share-a-lock.md", "sh")
     manual.shell(command, kube, tmp_path)
     [again] = wait_for(lambda: [r for r in kube.receipts() if r["status"]["jobName"] == "again"])
     assert kube.get("jobs", "again")["metadata"]["annotations"]["runreceipt.dev/override-key"] == "true"

@@ -7,7 +7,8 @@ import yaml
 
 from devtools.cluster import chart
 from runreceipt.rules.guard.inject import METRICS_PORT_NAME
-from tests.support.monitoring import manual, promtool
+from tests.support import manual
+from tests.support.monitoring import promtool
 from tests.support.monitoring.promtool import alert
 from tests.support.monitoring.story import FOREVER, Story
 
@@ -28,7 +29,7 @@ def test_nothing_is_rendered_by_default():
 
 
 def test_the_manuals_values_render_objects_that_find_their_targets(kube, tmp_path):
-    values = manual.yaml_blocks("metrics")[0]
+    values = manual.yaml_blocks("docs/how-to/monitoring.md")[0]
     found = by_kind(values)
     for kind in KINDS - {"ConfigMap"}:
         assert found[kind]["metadata"]["labels"].items() >= values["monitoring"]["labels"].items()

@@ -2,7 +2,10 @@
 
 import os
 import re
+import shlex
+import textwrap
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -10,15 +13,38 @@ from devtools.cluster.kube import Kube
 from devtools.cluster.places import ROOT
 from devtools.cluster.shell import run
 
-
-def blocks(page: str, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+RUNBOOKS = "docs/runbooks.md"
 
 
-def commands(page: str) -> list[str]:
-    """Those of its console blocks, each on one line."""
-    text = re.sub(r"\\\n *", "", "".join(blocks(page, "console")))
-    return re.findall(r"^\$ (.*)", text, re.MULTILINE)
+def sections(page: str) -> dict[str, str]:
+    """The text under each second-level heading, in the page's order."""
+    return dict(re.findall(r"^## ([^\n]+)\n(.*?)(?=^## |\Z)", text(page), re.DOTALL | re.MULTILINE))
+
+
+def text(page: str, section: str | None = None) -> str:
+    """A page, named by its path in the repository, or one section of it."""
+    return sections(page)[section] if section else (ROOT / page).read_text()
+
+
+def blocks(page: str, language: str, section: str | None = None) -> list[str]:
+    """The code blocks in that language. One that is inside a list item loses its indent."""
+    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", text(page, section), re.DOTALL | re.MULTILINE)
+    return [textwrap.dedent(block) for block in found]
+
+
+def yaml_blocks(page: str) -> list[Any]:
+    return [yaml.safe_load(block) for block in blocks(page, "yaml")]
+
+
+def commands(page: str, section: str | None = None) -> list[str]:
+    """The commands of the console blocks, each on one line."""
+    joined = re.sub(r"\\\n *", "", "".join(blocks(page, "console", section)))
+    return re.findall(r"^\$ (.*)", joined, re.MULTILINE)
+
+
+def kubectl_arguments(page: str, section: str | None = None) -> list[list[str]]:
+    """The arguments of each of those commands that runs kubectl."""
+    return [shlex.split(command)[1:] for command in commands(page, section) if command.startswith("kubectl ")]
 
 
 def environment(kube: Kube, directory: Path) -> dict[str, str]:

@@ -13,7 +13,8 @@ from runreceipt.metrics import Metrics
 from runreceipt.rules import gauges
 from runreceipt_sidecar import metrics as sidecar_metrics
 from runreceipt_sidecar.store import Store
-from tests.support.monitoring import manual, promtool
+from tests.support import manual
+from tests.support.monitoring import promtool
 from tests.support.monitoring.story import Story
 
 GROUPS = yaml.safe_load(promtool.RULES.read_text())["groups"]
@@ -34,11 +35,11 @@ def exported(tmp_path):
 
 
 def test_the_manual_lists_every_metric_and_no_other(exported):
-    assert named(manual.page("metrics")) == exported
+    assert named(manual.text("docs/reference/metrics.md")) == exported
 
 
 def test_the_manual_gives_each_gauges_labels():
-    rows = dict(re.findall(r"^\| `runreceipt_(\w+)` \|(.*?)\|", manual.page("metrics"), re.M))
+    rows = dict(re.findall(r"^\| `runreceipt_(\w+)` \|(.*?)\|", manual.text("docs/reference/metrics.md"), re.M))
     for name, (_, labels) in gauges.GAUGES.items():
         assert tuple(re.findall(r"\w+", rows[name])) == labels
 
@@ -49,16 +50,15 @@ def test_the_chart_uses_only_metrics_that_are_exported(exported, file):
 
 
 def test_each_alert_has_a_runbook_of_two_commands_and_a_row_with_its_delay():
-    runbooks = manual.runbooks()
-    assert list(runbooks) == list(ALERTS)
+    assert list(manual.sections(manual.RUNBOOKS)) == list(ALERTS)
     for name, rule in ALERTS.items():
         assert rule["annotations"]["runbook_url"] == f"docs/runbooks.md#{name.lower()}"
-        assert f"| [{name}](#{name.lower()}) | {rule['for']} |" in manual.page("runbooks")
-        assert len(manual.commands(runbooks[name])) == 2
+        assert f"| [{name}](#{name.lower()}) | {rule['for']} |" in manual.text(manual.RUNBOOKS)
+        assert len(manual.commands(manual.RUNBOOKS, name)) == 2
 
 
 @pytest.mark.parametrize("name", ALERTS)
 def test_the_command_in_an_alert_is_its_runbooks_first(name):
     command = re.sub(r"{{.*?}}", "x", ALERTS[name]["annotations"]["description"]).partition("Run: kubectl receipts ")[2]
-    first = manual.commands(manual.runbooks()[name])[0]
+    first = manual.kubectl_arguments(manual.RUNBOOKS, name)[0]
     assert arguments.parse(command.split())[0] == arguments.parse(first[1:])[0]

@@ -1,0 +1,28 @@
+"""The commands of docs/how-to/audit.md and docs/how-to/guard.md."""
+
+import subprocess
+
+from devtools.cluster.manifests import YEARLY
+from devtools.cluster.places import ROOT
+from tests.support import manual
+
+GUARD = "runreceipt.dev/guard"
+
+
+def test_the_audit_page(kube, cronjob, tmp_path):
+    kube.create(cronjob("send-report", schedule=YEARLY, concurrency="Forbid"))
+    env = manual.environment(kube, tmp_path)
+    commands = manual.commands("docs/how-to/audit.md")
+    assert commands
+    for command in commands:
+        done = subprocess.run(command, shell=True, cwd=ROOT, env=env, input="", capture_output=True, text=True)
+        assert done.returncode == 1, f"{command}\n{done.stdout}{done.stderr}"
+        assert "forbid-without-deadline" in done.stdout
+
+
+def test_the_guard_page(kube, cronjob, tmp_path):
+    kube.create(cronjob("send-report", schedule=YEARLY))
+    for command in manual.commands("docs/how-to/guard.md"):
+        manual.shell(command.replace("-n news", f"-n {kube.namespace}"), kube, tmp_path)
+    assert kube.get("cronjobs", "send-report")["spec"]["jobTemplate"]["metadata"]["labels"][GUARD] == "true"
+    assert GUARD not in kube.get("namespaces", kube.namespace)["metadata"]["labels"]

@@ -1,0 +1,22 @@
+"""Each kind has a page. Those of the small kinds name every field, and `kubectl explain` covers a receipt's."""
+
+import pytest
+import yaml
+
+from devtools.cluster.places import ROOT
+from tests.support import manual
+
+CRDS = [yaml.safe_load(path.read_text())["spec"] for path in sorted(ROOT.glob("crds/*.yaml"))]
+
+
+@pytest.mark.parametrize("crd", CRDS, ids=lambda crd: crd["names"]["kind"])
+def test_a_kind_has_its_page(crd):
+    kind = crd["names"]["kind"]
+    page = manual.text(f"docs/reference/{kind.lower()}.md")
+    assert page.startswith(f"# {kind}\n")
+    if kind == "ClusterRunPolicy":
+        page += manual.text("docs/reference/runpolicy.md")
+    if kind != "RunReceipt":
+        schema = crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+        fields = [*schema["spec"]["properties"], *schema["status"]["properties"]]
+        assert [field for field in fields if f"`{field}`" not in page] == []
