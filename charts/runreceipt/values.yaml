@@ -1,7 +1,8 @@
-# The prefix of every object's name. Defaults to the release's name.
+# The prefix of every object's name. Defaults to the release's name. As a subchart, set it.
 nameOverride: ""
 
-# The operator and the sidecar share this image. Build it from the Dockerfile, and push it where every node can pull it.
+# The operator's image, and by default the sidecar's. Build it from the Dockerfile, and push it where every
+# node can pull it.
 image:
   repository: localhost/runreceipt
   # Defaults to the chart's appVersion.
@@ -22,7 +23,15 @@ guard:
   timeoutSeconds: 5
 
 sidecar:
-  # Empty means requests of 10m and 32Mi and limits of 500m and 64Mi, or 200m and 64Mi for both in a Guaranteed pod.
+  # A smaller image for guarded pods, from `docker build --target sidecar`. No repository means the operator's image.
+  image:
+    repository: ""
+    # Defaults to the operator's tag.
+    tag: ""
+    digest: ""
+  # For a Burstable pod. Empty means requests of 10m and 32Mi, and limits of 500m and 64Mi.
+  # The sidecar keeps a pod's QoS class: in a Guaranteed pod it requests its limits (by default 200m and 64Mi), and in
+  # a BestEffort pod it has neither.
   resources: {}
 
 # Serve only the namespaces with all of these labels. Empty means every namespace.
@@ -60,6 +69,14 @@ podDisruptionBudget:
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}
+# Run the operator on its node's network, for clusters whose API server cannot reach pods, such as EKS with an overlay
+# network. Each replica then needs a node of its own, with both ports free.
+hostNetwork: false
+ports:
+  # Webhooks and sidecars.
+  https: 9443
+  # Metrics and probes.
+  metrics: 8080
 priorityClassName: ""
 podAnnotations: {}
 podLabels: {}
@@ -83,6 +100,9 @@ monitoring:
     enabled: false
     # These cover every install that one Prometheus scrapes, so set it to false in all but one.
     cronJobAlerts: true
+    # The label that holds a CronJob's namespace. Set exported_namespace where Prometheus overrides honorLabels, as
+    # OpenShift's user-workload monitoring does.
+    namespaceLabel: namespace
     # Where your people can read docs/runbooks.md.
     runbookUrl: docs/runbooks.md
   # A ConfigMap for Grafana's dashboard sidecar.

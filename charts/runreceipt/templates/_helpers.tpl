@@ -1,5 +1,24 @@
+{{/*
+The prefix of every object's name: nameOverride, or else the release's name.
+
+A subchart adds its own name, because its parent's objects are usually named after the release too. It must never
+rename an install that already has the bare name, so it adds nothing unless it can see that the cluster has no such
+install. `helm template` and Argo CD cannot see the cluster. The answer is kept in .Values, to ask only once.
+*/}}
 {{- define "runreceipt.name" -}}
-{{ .Values.nameOverride | default .Release.Name }}
+{{- if not (hasKey .Values "resolvedName") }}
+{{- $name := .Values.nameOverride | default .Release.Name }}
+{{- $own := lower .Chart.Name | replace "_" "-" }}
+{{- if and (not .Values.nameOverride) (contains "/charts/" .Template.BasePath) (not (contains $own $name)) }}
+{{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (printf "%s-operator" $name) }}
+{{- $installed := eq (dig "metadata" "labels" "app.kubernetes.io/name" "" $role) "runreceipt" }}
+{{- if and (not $installed) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- $name = printf "%s-%s" (trunc (sub 52 (len $own) | int) $name | trimSuffix "-") $own }}
+{{- end }}
+{{- end }}
+{{- $_ := set .Values "resolvedName" $name }}
+{{- end }}
+{{- .Values.resolvedName }}
 {{- end }}
 
 {{- define "runreceipt.labels" -}}
@@ -18,6 +37,16 @@ app.kubernetes.io/component: operator
 {{- define "runreceipt.image" -}}
 {{- with .Values.image -}}
 {{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{- define "runreceipt.sidecarImage" -}}
+{{- with .Values.sidecar.image | default dict -}}
+{{- if .repository -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Values.image.tag | default $.Chart.AppVersion }}{{ end }}
+{{- else if or .tag .digest -}}
+{{ fail "sidecar.image.tag and sidecar.image.digest need sidecar.image.repository" }}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -53,6 +82,16 @@ securityContext:
 volumeMounts:
   - {name: tmp, mountPath: /tmp}
 terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/*
+The labels and annotations of a webhook configuration. Without the annotation, AKS rewrites each namespaceSelector,
+and Helm 4's next upgrade conflicts with it.
+*/}}
+{{- define "runreceipt.webhookMetadata" -}}
+labels: {{- include "runreceipt.labels" . | nindent 2 }}
+annotations:
+  admissions.enforcer/disabled: "true"
 {{- end }}
 
 {{/* Takes (list $ PATH). There is no caBundle: the operator keeps that up to date. */}}

@@ -1,4 +1,6 @@
 {{- $name := include "runreceipt.name" . }}
+{{- $https := (.Values.ports).https | default 9443 | int }}
+{{- $metrics := (.Values.ports).metrics | default 8080 | int }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -9,7 +11,12 @@ spec:
   replicas: {{ .Values.replicas }}
   revisionHistoryLimit: 3
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A node has room for one replica, so a new one may have to wait for an old one's ports.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 1}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
+    {{- end }}
   selector:
     matchLabels: {{- include "runreceipt.selector" . | nindent 6 }}
   template:
@@ -20,6 +27,9 @@ spec:
       {{- end }}
     spec:
       {{- include "runreceipt.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -35,7 +45,9 @@ spec:
           args:
             - --name={{ $name }}
             - --namespace={{ .Release.Namespace }}
-            - --sidecar-image={{ include "runreceipt.image" . }}
+            - --port={{ $https }}
+            - --metrics-port={{ $metrics }}
+            - --sidecar-image={{ include "runreceipt.sidecarImage" . | default (include "runreceipt.image" .) }}
             - --sidecar-pull-policy={{ .Values.image.pullPolicy }}
             {{- with .Values.sidecar.resources }}
             - {{ printf "--sidecar-resources=%s" (toJson .) | squote }}
@@ -59,8 +71,8 @@ spec:
             - --no-guard
             {{- end }}
           ports:
-            - {name: https, containerPort: 9443}
-            - {name: metrics, containerPort: 8080}
+            - {name: https, containerPort: {{ $https }}}
+            - {name: metrics, containerPort: {{ $metrics }}}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1

@@ -7,7 +7,9 @@
 {{- $teams = append $teams (printf "label_%s" (regexReplaceAll "[^a-zA-Z0-9_]" . "_")) }}
 {{- end }}
 {{- if $monitoring.prometheusRule.enabled }}
-{{- $rules := .Files.Get "monitoring/alerts.yaml"
+{{- $namespaceLabel := $monitoring.prometheusRule.namespaceLabel | default "namespace" }}
+{{- $text := .Files.Get "monitoring/alerts.yaml" }}
+{{- $rules := regexReplaceAll `(\(|\$labels\.)namespace\b` $text (printf "${1}%s" $namespaceLabel)
   | replace "(label_team)" (printf "(%s)" (uniq $teams | join ", "))
   | replace "{install!=\"\"}" (printf "{install=%q}" $name)
   | fromYaml }}
