@@ -126,7 +126,7 @@ def test_the_operator_has_only_the_rights_that_it_needs(kube):
         "update cronjobs --subresource=status": False,
         "patch jobs": True,
         "create pods": False,
-        "delete pods": False,
+        "delete pods": True,
         "create pods --subresource=exec": False,
         "get pods --subresource=log": False,
         "patch namespaces": False,
@@ -300,7 +300,7 @@ class TestRelease:
     def test_the_documented_way_out_needs_no_operator(self, release, contended):
         scale_to_nothing(release)
         assert gates(contended) is None
-        (commands,) = manual.blocks("docs/install.md", "sh")
+        (commands,) = manual.blocks("docs/how-to/uninstall.md", "sh")
         subprocess.run(["sh", "-ec", commands], check=True)
         assert jobs(contended) == {"holder": False}
         wait_for(lambda: gates(contended) is False)
@@ -310,7 +310,8 @@ class TestRelease:
 
     def test_the_manuals_install_upgrade_and_removal(self, own_cluster, tmp_path):
         """The harness has built the image, so loading it under the manual's name stands for the push."""
-        commands = manual.commands("docs/install.md")
+        pages = ("getting-started/install", "how-to/upgrade", "how-to/uninstall", "how-to/several-installs")
+        commands = [command for page in pages for command in manual.commands(f"docs/{page}.md")]
         [build] = [command for command in commands if command.startswith("docker build")]
         assert {c for c in manual.commands("README.md") if c.startswith(("docker", "helm", "pip"))} <= set(commands)
         with own_cluster.entered():

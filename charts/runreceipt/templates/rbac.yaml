@@ -22,6 +22,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, namespaces]
     verbs: [get, list, watch]
+  # A release stops the pods that a deleted Job left running.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
   # The sidecar's resources are fitted to each namespace's limits.
   - apiGroups: [""]
     resources: [limitranges]
