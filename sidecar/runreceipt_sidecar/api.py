@@ -8,6 +8,7 @@ from runreceipt_sidecar.caller import Caller
 from runreceipt_sidecar.errors import Json
 from runreceipt_sidecar.ledger import Ledger
 from runreceipt_sidecar.locks import Locks
+from runreceipt_sidecar.refusals import LOCK, Refusals
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.store import Store
 
@@ -21,6 +22,8 @@ class Api:
         self.locks = locks
         self.ledger = ledger
         self.rate = limits.Rate(limits.CALLS_PER_SECOND)
+        self.large_requests = limits.LargeRequests()
+        self.refusals = Refusals(store)
         self.routes: dict[str, dict[str, Call]] = {
             "/v1/handoff": {"GET": self.handoff},
             "/v1/stage": {"POST": self.stage},
@@ -56,7 +59,8 @@ class Api:
         with self.locks.reading_a_request():
             fields.only(request, "wait")
             wait = fields.seconds("wait", request.get("wait"))
-        return self.locks.acquire(wait or 0, caller)
+        with self.refusals.about(LOCK):
+            return self.locks.acquire(wait or 0, caller)
 
     def unlock(self, request: Json, caller: Caller) -> Json:
         fields.only(request)
@@ -72,7 +76,9 @@ class Api:
 
     def begin(self, request: Json, caller: Caller) -> Json:
         fields.only(request, "key", "whileConnected")
-        return self.ledger.begin(_key(request), caller, watched=bool(request.get("whileConnected")))
+        key = _key(request)
+        with self.refusals.about(f"key {key}"):
+            return self.ledger.begin(key, caller, watched=bool(request.get("whileConnected")))
 
     def settle(self, request: Json, outcome: str) -> Json:
         fields.only(request, "key", "claimId", "result")
@@ -81,7 +87,9 @@ class Api:
     def resolve(self, request: Json, caller: Caller) -> Json:
         fields.only(request, "key", "resolution", "claimId", "result")
         resolution, result = fields.resolution(request.get("resolution")), fields.result(request.get("result"))
-        return self.ledger.resolve(_key(request), _claim_id(request), resolution, result, caller)
+        key = _key(request)
+        with self.refusals.about(f"key {key}"):
+            return self.ledger.resolve(key, _claim_id(request), resolution, result, caller)
 
 
 def _key(request: Json) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from runreceipt_sidecar import limits, log, metrics, server
+from runreceipt_sidecar.addresses import Addresses
 from runreceipt_sidecar.api import Api
 from runreceipt_sidecar.fifos import Pipes
 from runreceipt_sidecar.handoff import HandoffFile
@@ -33,7 +34,8 @@ class App:
         message_path = settings.get("messagePath", "/dev/termination-log")
         patience = settings.get("patienceSeconds", PATIENCE_SECONDS)
         self._store = store = Store(f"{root}/state/state.json", message_path, settings["messageBytes"])
-        uplink = Uplink(settings["operator"], settings["serverName"], settings["ca"], f"{root}/pod/token")
+        addresses = Addresses(settings["operator"], settings.get("service", ""))
+        uplink = Uplink(addresses, settings["serverName"], settings["ca"], f"{root}/pod/token")
         self._handoff = HandoffFile(store, f"{self._shared}/handoff.json", f"{root}/pod")
         self._relay = relay = Relay(store, uplink, self._handoff)
         locks, ledger = Locks(store, relay, self._handoff, patience), Ledger(store, uplink, relay, patience)

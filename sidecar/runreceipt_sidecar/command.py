@@ -70,12 +70,17 @@ def answer(api: Api, request: bytes, caller: Caller) -> Reply:
             raise Gone
         return Command(api, caller).run(words)
     except Refused as refusal:
-        return Reply(EXIT_CODE.get(refusal.error, EXIT_CODE[INTERNAL]), error=str(refusal))
+        return _refuse(api, refusal)
     except Gone:
         raise
     except Exception:
         log.failure("a receipt command")
-        return Reply(EXIT_CODE[INTERNAL], error="the sidecar failed; its log says why")
+        return _refuse(api, Refused(INTERNAL, "the sidecar failed; its log says why"))
+
+
+def _refuse(api: Api, refusal: Refused) -> Reply:
+    api.refusals.record(refusal)
+    return Reply(EXIT_CODE.get(refusal.error, EXIT_CODE[INTERNAL]), error=str(refusal))
 
 
 class Command:

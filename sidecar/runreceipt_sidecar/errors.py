@@ -45,6 +45,8 @@ class Refused(Exception):
         super().__init__(message)
         self.error = error
         self.details = details
+        # The lock or the key that the call was about, if any.
+        self.subject = ""
 
     def body(self) -> Json:
         return {**self.details, "error": self.error, "message": str(self)}

@@ -19,6 +19,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from runreceipt_client._backoff import pauses
 from runreceipt_sidecar import command, limits, log
 from runreceipt_sidecar.api import Api
 from runreceipt_sidecar.caller import Caller, Gone
@@ -90,23 +91,23 @@ class Pipes:
         self._served.append(call_id)
         os.set_blocking(sink, True)
         caller = Caller(sink)
-        request = _read(source, sink)
-        # A loop in a script is slowed down, where an HTTP client would be told to retry.
-        while not self._api.rate.admit():
-            caller.pause(0.05)
-        reply = command.answer(self._api, request, caller)
+        with self._api.large_requests.place() as place:
+            request = _read(source, sink, place)
+            # A loop in a script is slowed down, where an HTTP client would be told to retry.
+            while not self._api.rate.admit():
+                caller.pause(0.05)
+            reply = command.answer(self._api, request, caller)
         with contextlib.suppress(BrokenPipeError), open(sink, "wb", closefd=False) as file:
             file.write(reply.encode())
         return caller, reply
 
     def _await(self, attempt: Callable[[], int]) -> int:
-        deadline, delay = time.monotonic() + PICK_UP_SECONDS, 0.0005
+        deadline, backoff = time.monotonic() + PICK_UP_SECONDS, pauses(0.0005, 0.1)
         while time.monotonic() < deadline:
             self._tick()
-            time.sleep(delay)
+            time.sleep(next(backoff))
             with contextlib.suppress(OSError):
                 return attempt()
-            delay = min(0.1, delay * 1.5)
         raise Gone
 
     def _tick(self) -> None:
@@ -126,15 +127,17 @@ class Pipes:
         return f"{self._directory}/{name}"
 
 
-def _read(source: int, sink: int) -> bytes:
+def _read(source: int, sink: int, place: limits.Place) -> bytes:
     """The whole request, or just enough of it to see that it is too large."""
     events = select.poll()
     events.register(source, select.POLLIN)
     events.register(sink, 0)
     request = bytearray()
     while sink not in dict(events.poll()):
-        if not (chunk := os.read(source, 65536)):
+        if not (chunk := os.read(source, limits.SMALL_BYTES)):
             return bytes(request)
+        while not place.make_room(len(request) + len(chunk), within=1):
+            Caller(sink).pause(0)
         if len(request) <= limits.COMMAND_BYTES:
             request += chunk
     raise Gone

@@ -10,6 +10,8 @@ from runreceipt_sidecar.errors import BAD_REQUEST, INTERNAL, STATUS, TOO_FAST, T
 from runreceipt_sidecar.server import Handler
 
 IDLE_SECONDS = 60
+# How long a large request waits for the large requests before it.
+TURN_SECONDS = 30
 DRAIN_BYTES = 16 * 1024 * 1024
 
 
@@ -29,12 +31,22 @@ class ApiHandler(Handler):
 
     def _answer(self) -> None:
         try:
-            body = self._body()
+            with self._api.large_requests.place() as place:
+                self._route(self._body(place))
         except Refused as refusal:
+            # The body was refused, so the rest of it is still on its way.
             self.close_connection = True
-            self.reply(STATUS[refusal.error], refusal.body())
+            self._refuse(refusal)
             self._drain()
-            return
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
+
+    def _refuse(self, refusal: Refused) -> None:
+        self._api.refusals.record(refusal)
+        headers = {"Retry-After": "1"} if refusal.error == TOO_FAST else {}
+        self.reply(STATUS[refusal.error], refusal.body(), "application/json", **headers)
+
+    def _route(self, body: bytes) -> None:
         path = self.path.partition("?")[0].rstrip("/")
         methods = self._api.routes.get(path)
         if methods is None:
@@ -44,12 +56,9 @@ class ApiHandler(Handler):
             allowed = ", ".join(methods)
             self.reply(405, {"error": BAD_REQUEST, "message": f"{path} takes {allowed}"}, Allow=allowed)
         elif not self._api.rate.admit():
-            message = f"more than {limits.CALLS_PER_SECOND} calls a second"
-            self.reply(429, {"error": TOO_FAST, "message": message}, "application/json", **{"Retry-After": "1"})
+            self._refuse(Refused(TOO_FAST, f"more than {limits.CALLS_PER_SECOND} calls a second"))
         else:
             self._call(path, body)
-
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
 
     def _call(self, path: str, body: bytes) -> None:
         try:
@@ -61,23 +70,23 @@ class ApiHandler(Handler):
             request = fields.decode(body)
             answer = self._api.routes[path][self.command](request, self._caller)
         except Refused as refusal:
-            self.reply(STATUS[refusal.error], refusal.body())
+            self._refuse(refusal)
         except Gone:
             self.close_connection = True
         except Exception:
             log.failure(path)
-            self.reply(500, {"error": INTERNAL, "message": "the sidecar failed; its log says why"})
+            self._refuse(Refused(INTERNAL, "the sidecar failed; its log says why"))
         else:
             if request.get("whileConnected"):
                 self._claims = [*filter(self._api.ledger.is_open, self._claims), answer["claimId"]]
                 self.connection.settimeout(None)
             self.reply(200, answer)
 
-    def _body(self) -> bytes:
+    def _body(self, place: limits.Place) -> bytes:
         if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self._take(self.headers.get("Content-Length", "0"), 10, limits.BODY_BYTES)
+            return self._take(self.headers.get("Content-Length", "0"), 10, 0, place)
         body = bytearray()
-        while chunk := self._take(self._line().partition(";")[0], 16, limits.BODY_BYTES - len(body)):
+        while chunk := self._take(self._line().partition(";")[0], 16, len(body), place):
             body += chunk
             self._line()
         while self._line():
@@ -87,14 +96,16 @@ class ApiHandler(Handler):
     def _line(self) -> str:
         return self.rfile.readline(1024).decode("latin-1").strip()
 
-    def _take(self, length: str, base: int, room: int) -> bytes:
+    def _take(self, length: str, base: int, taken: int, place: limits.Place) -> bytes:
         size = -1
         with contextlib.suppress(ValueError):
             size = int(length, base)
         if size < 0:
             raise Refused(BAD_REQUEST, f"{fields.shown(length)} is not the length of a body")
-        if size > room:
+        if taken + size > limits.BODY_BYTES:
             raise Refused(TOO_LARGE, f"the body is over the limit of {limits.BODY_BYTES} bytes")
+        if not place.make_room(taken + size, within=TURN_SECONDS):
+            raise Refused(TOO_FAST, f"other large requests kept this one waiting for {TURN_SECONDS}s")
         content = self.rfile.read(size)
         if len(content) < size:
             raise Refused(BAD_REQUEST, "the body is shorter than its stated length")

@@ -57,7 +57,7 @@ class Locks:
             grant = self._ask(deadline, caller)
         except Refused as refusal:
             if refusal.error == HELD:
-                self._turned_away(refusal)
+                self._record_skip(refusal)
             else:
                 log.warning("lock not granted", error=refusal.error, cause=str(refusal))
                 self._wanted(refusal.error)
@@ -85,10 +85,10 @@ class Locks:
                 if refusal.error != HELD or not waiting:
                     raise
                 if caller.gone(max(0, min(POLL_SECONDS, deadline - time.monotonic()))):
-                    self._turned_away(refusal)
+                    self._record_skip(refusal)
                     raise Gone from None
 
-    def _turned_away(self, refusal: Refused) -> None:
+    def _record_skip(self, refusal: Refused) -> None:
         with self._store.change() as state:
             state.grant = None
             state.no_lock, state.no_lock_error = {"how": "Refused", "at": log.now()}, HELD

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import random
 import select
 import socket
 import ssl
@@ -11,7 +10,9 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from runreceipt_client._backoff import pauses
 from runreceipt_sidecar import log
+from runreceipt_sidecar.addresses import Addresses
 from runreceipt_sidecar.errors import NOT_ALLOWED, STATUS, UNREACHABLE, Json, Refused
 from runreceipt_sidecar.state import encode
 
@@ -28,9 +29,8 @@ class Absent(Exception):
 
 
 class Uplink:
-    def __init__(self, address: str, server_name: str, ca: str, token_path: str) -> None:
-        host, _, port = address.rpartition(":")
-        self._address = (host.strip("[]"), int(port))
+    def __init__(self, addresses: Addresses, server_name: str, ca: str, token_path: str) -> None:
+        self._addresses = addresses
         self._server_name = server_name
         self._token_path = token_path
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -108,7 +108,7 @@ class Uplink:
             connection.close()
 
     def _connect(self, connect_timeout: float, timeout: float) -> http.client.HTTPConnection:
-        with socket.create_connection(self._address, connect_timeout) as plain:
+        with self._addresses.attempt() as address, socket.create_connection(address, connect_timeout) as plain:
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             plain.settimeout(timeout)
             connection = http.client.HTTPConnection(self._server_name)
@@ -121,7 +121,7 @@ class Uplink:
 def insist(attempt: Callable[[float], T], seconds: float, pause: Callable[[float], None] = time.sleep) -> T:
     """Repeat an attempt, which is given its time-out, until the operator answers or that long has passed."""
     deadline = time.monotonic() + seconds
-    delay = 0.05
+    backoff = pauses(0.05, 2)
     while True:
         try:
             return attempt(min(REQUEST_SECONDS, max(0.5, deadline - time.monotonic())))
@@ -129,5 +129,4 @@ def insist(attempt: Callable[[float], T], seconds: float, pause: Callable[[float
             left = deadline - time.monotonic()
             if left <= 0:
                 raise Refused(UNREACHABLE, f"the operator gave no answer in {seconds:g}s ({absent})") from None
-            pause(min(left, delay * random.uniform(0.5, 1)))
-            delay = min(2, delay * 2)
+            pause(min(left, next(backoff)))

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 
+from runreceipt_client._backoff import pauses
 from runreceipt_sidecar import limits, log
 from runreceipt_sidecar.errors import Json, Refused
 from runreceipt_sidecar.handoff import HandoffFile
@@ -28,23 +29,25 @@ class Relay:
         self.heard = threading.Event()
 
     def loop(self) -> None:
-        retry = 0.1
         while True:
-            self._store.changed.clear()
-            try:
-                self.sync(REQUEST_SECONDS)
-            except Absent:
-                time.sleep(retry)
-                retry = min(LONGEST_RETRY_SECONDS, retry * 2)
-                continue
-            except Refused as refusal:
-                log.warning("the operator refused a report", error=refusal.error, cause=str(refusal))
+            self._sync_until_answered()
             self.heard.set()
-            retry = 0.1
             renew_at = time.monotonic() + limits.RENEW_SECONDS
             time.sleep(COALESCE_SECONDS)
             while not self._owed() and self._store.changed.wait(renew_at - time.monotonic()):
                 self._store.changed.clear()
+
+    def _sync_until_answered(self) -> None:
+        for pause in pauses(0.1, LONGEST_RETRY_SECONDS):
+            self._store.changed.clear()
+            try:
+                self.sync(REQUEST_SECONDS)
+            except Absent:
+                time.sleep(pause)
+                continue
+            except Refused as refusal:
+                log.warning("the operator refused a report", error=refusal.error, cause=str(refusal))
+            return
 
     def _owed(self) -> bool:
         with self._store.view() as state:

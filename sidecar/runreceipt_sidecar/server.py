@@ -1,4 +1,4 @@
-"""A small threaded HTTP server that turns away what it has no room for."""
+"""A small threaded HTTP server that answers 429 to connections that it has no room for."""
 
 import contextlib
 import socket

@@ -36,6 +36,8 @@ class State:
     own_lock: Json | None = None
     mutated_unlocked: bool = False
     mutated_before_lock: bool = False
+    refused_call: Json | None = None
+    refused_subject: str = ""
 
     # Each by claim id.
     asking: dict[str, Json] = field(default_factory=dict)  # the workload has not been told to go ahead
@@ -90,6 +92,7 @@ class State:
             "readUnlocked": self.read_unlocked,
             "mutatedBeforeLock": self.mutated_before_lock,
             "turnedAway": self.own_lock or self.no_lock,
+            "refusedCall": self.refused_call,
             "begun": self.effects.get("Attempted"),
             "committed": self.effects.get("Committed"),
             "aborted": self.effects.get("Aborted"),

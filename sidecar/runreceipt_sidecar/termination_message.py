@@ -8,7 +8,8 @@ from runreceipt_sidecar.state import State, encode
 def termination_message(state: State, budget: int) -> bytes:
     """A Report of at most `budget` bytes, or nothing if nothing is owed.
 
-    Room goes first to the fact of a skip, then to commits, aborts and results, and last to reads and stages.
+    Room goes first to the fact of a skip, then to commits, aborts and results, then to a refused call, and last to
+    reads and stages.
     A settlement that does not fit ends in doubt, which is safe.
     """
     owed = [claim for claim in state.unsent.values() if claim["state"] != "InDoubt"]
@@ -18,6 +19,7 @@ def termination_message(state: State, budget: int) -> bytes:
     owed = sorted(owed, key=lambda claim: claim["state"] != "Committed")[: limits.UNSENT_IN_MESSAGE]
 
     whole = state.report()
+    refused = whole.pop("refusedCall", None)
     report = _with_details(whole, 0, 0)
     if len(encode(report)) > budget // 2 and "turnedAway" in report:
         away = whole["turnedAway"]
@@ -36,6 +38,8 @@ def termination_message(state: State, budget: int) -> bytes:
         if claim.get("result") and (size := len(encode({"result": claim["result"]}))) <= room:
             room -= size
             brief["result"] = claim["result"]
+    if refused and len(encode({"refusedCall": refused})) <= room:
+        whole["refusedCall"] = refused
     unsent = {"unsent": [brief for _, brief in kept]} if kept else {}
 
     for entries, ids in ((limits.STAGES, limits.READ_IDS), (10, 20), (10, 5), (3, 2), (1, 1), (1, 0), (0, 0)):

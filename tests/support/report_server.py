@@ -71,9 +71,13 @@ class ReportServer(ThreadingHTTPServer):
         self.lock_held = self.revoked = self.grant_must_reread = False
         self.refuse = {}  # path, or "*" -> Error
         self.lose_replies = {}  # path -> how many requests to carry out and then hang up on
+        self.drop_connections = 0  # how many to close before the handshake
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def finish_request(self, request, client_address):
+        if self.drop_connections:
+            self.drop_connections -= 1
+            return
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError), self.tls.wrap_socket(request, server_side=True) as secured:
             self.connections += 1

@@ -33,6 +33,7 @@ RENEW_SECONDS = 15
 MAX_BODY_BYTES = 256 * 1024
 MAX_KEYS_PER_RUN = 10_000
 MAX_HANDOFF_ITEMS = 100
+MAX_REFUSAL_CHARS = 300
 # An OnRequest run that waits keeps its place in line for this long after each request.
 PLACE_SECONDS = 20
 
@@ -112,6 +113,14 @@ class ReportedRefusal(Shape, kw_only=True):
     age_seconds: Annotated[int, Meta(ge=0, le=10**10)] | None = None
 
 
+class ReportedRefusedCall(Shape, kw_only=True):
+    """A call of the workload's that the sidecar refused. `error` is open, so that a newer sidecar may add to it."""
+
+    error: Name
+    message: Annotated[str, Meta(max_length=MAX_REFUSAL_CHARS)]
+    at: Time
+
+
 class Settlement(Shape, kw_only=True):
     """The end of a claim. `name`, the SideEffect's as `begin` gave it, may stand in for a long key."""
 
@@ -139,6 +148,8 @@ class Report(Shape, kw_only=True):
     mutated_before_lock: bool = False
     # Unanswered from the moment that the lock is asked for; cleared by a grant.
     turned_away: ReportedRefusal | None = None
+    # The latest one, unless a later call about the same lock or key succeeded.
+    refused_call: ReportedRefusedCall | None = None
     begun: Count = 0
     committed: Count = 0
     aborted: Count = 0

@@ -8,6 +8,7 @@ import socket
 import time
 from typing import Any
 
+from runreceipt_client._backoff import pauses
 from runreceipt_client._errors import BY_NAME, ReceiptError, Unreachable
 
 # The kubelet restarts a sidecar that was killed, after a back-off.
@@ -29,7 +30,7 @@ class Connection(http.client.HTTPConnection):
         """Every call may be repeated, so one that breaks off is."""
         given = {name: value for name, value in fields.items() if value is not None}
         body = json.dumps(given, ensure_ascii=False).encode(errors="backslashreplace")
-        deadline, delay = None, 0.02
+        deadline, backoff = None, pauses(0.02, 1)
         while True:
             try:
                 self.request(method, path, body)
@@ -47,5 +48,4 @@ class Connection(http.client.HTTPConnection):
             deadline = deadline or time.monotonic() + PATIENCE_SECONDS
             if time.monotonic() > deadline:
                 raise Unreachable(f"the sidecar gave no answer in {PATIENCE_SECONDS}s: {cause}")
-            time.sleep(delay)
-            delay = min(1, delay * 2)
+            time.sleep(next(backoff))

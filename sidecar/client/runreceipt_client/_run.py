@@ -101,7 +101,7 @@ class Run:
             self._tell("POST", "/v1/reads", kind=kind, ids=flat[start : start + IDS_PER_CALL])
 
     def skip(self, lock: str, *, owner: object = None, age: float | str | timedelta | None = None) -> None:
-        """Say that a lock of the workload's own turned it away. The run is Skipped, whatever its exit code."""
+        """Say that the workload found a lock of its own held. The run is Skipped, whatever its exit code."""
         self._tell("POST", "/v1/skip", lock=lock, owner=_text(owner), age=_duration(age))
 
     def lock(self, wait: float | str | timedelta | None = None) -> Grant:

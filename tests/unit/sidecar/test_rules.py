@@ -32,6 +32,7 @@ def test_limits_and_statuses_are_the_operators():
         sidecar_protocol.MAX_BODY_BYTES,
         sidecar_protocol.RENEW_SECONDS,
     )
+    assert limits.REFUSAL_CHARS == sidecar_protocol.MAX_REFUSAL_CHARS
     assert all(errors.STATUS.get(error, status) == status for error, status in sidecar_protocol.STATUS.items())
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import os
 import signal
 import socket
@@ -15,7 +16,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from devtools.cluster.pki import write_certificates
 from devtools.cluster.waiting import wait_for
+from runreceipt.formats import quantities
 from runreceipt.model.sidecar_protocol import Error
+from runreceipt.rules.guard.sidecar_resources import LEAST_LIMIT
+from runreceipt_sidecar import limits
 from tests.support.local_pod import MAIN, local_pod
 from tests.support.report_server import HANDOFF, Effect
 
@@ -82,6 +86,19 @@ def test_without_a_trusted_operator_it_serves_the_handoff_of_the_resume(unstarte
         pod = unstarted.start(**faults[fault])
         assert (pod.handoff["queue"], pod.handoff["mustReread"], pod.handoff["fresh"]) == ("feed", False, False)
     assert pod.operator.tokens == []
+
+
+def test_it_finds_the_operator_by_name_when_the_services_address_has_changed(unstarted):
+    pod = unstarted.start(operator=f"127.0.0.2:{unstarted.operator.server_port}", service="localhost")
+    assert pod.post("/v1/effects", key="k")[0] == 200
+    assert pod.operator.states() == {"k": "Attempted"}
+
+
+def test_a_wrong_answer_from_dns_does_not_lose_the_first_address(unstarted):
+    unstarted.operator.drop_connections = 3
+    pod = unstarted.start(service="127.0.0.2")
+    assert pod.post("/v1/effects", key="k")[0] == 200
+    wait_for(lambda: "127.0.0.2" in [line.get("address") for line in pod.log])
 
 
 def test_with_no_handoff_at_all_the_run_must_reread(unstarted):
@@ -163,6 +180,73 @@ def test_too_many_connections_are_told_to_retry(pod):
         response.begin()
         assert (response.status, response.headers["Retry-After"]) == (429, "1")
     wait_for(lambda: pod.post("/v1/stage", name="room again")[0] == 200)
+
+
+def peak_mebibytes(pod):
+    status = dict(line.split(":") for line in Path(f"/proc/{pod.process.pid}/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) / 1024
+
+
+@pytest.mark.parametrize("way", ["http", "command"])
+def test_parallel_large_reads_are_served_within_the_memory_limit(pod, way):
+    ids = [f"{number:x}" for number in range(36_000)]
+    body = json.dumps({"kind": "row", "ids": ids}, separators=(",", ":")).encode()
+    assert 240_000 < len(body) < limits.BODY_BYTES
+    # The command's arguments may be four times as large. Long ids keep the shell that sends them quick.
+    long_ids = [f"{number:0250}" for number in range(4000)]
+
+    def read(_):
+        if way == "command":
+            return pod.run(pod.environment["RUNRECEIPT_BIN"], "read", "row", *long_ids).returncode == 0
+        return pod.http("POST", "/v1/reads", body)[0] == 200
+
+    with ThreadPoolExecutor(32) as pool:
+        assert all(pool.map(read, range(32)))
+    assert peak_mebibytes(pod) < quantities.parse(LEAST_LIMIT["memory"]) / 2**20
+
+
+def test_a_large_request_that_stalls_holds_up_no_small_one(pod):
+    with socket.create_connection(("127.0.0.1", pod.config["apiPort"]), 60) as stalled:
+        stalled.sendall(b"POST /v1/reads HTTP/1.1\r\nContent-Length: 200000\r\n\r\n{")
+        assert pod.post("/v1/stage", name="small")[0] == 200
+        assert pod.run("/bin/sh", "-c", "receipt stage small").returncode == 0
+    assert pod.post("/v1/reads", kind="row", ids=list(range(10_000)))[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("script", "error", "words"),
+    [
+        ("receipt once doubt -- true; receipt once other -- true; receipt unlock", "in-doubt", "the key is in doubt"),
+        ("receipt once doubt --verify 'exit 3' -- true", "in-doubt", "--verify exited 3"),
+        ("receipt stage", "bad-request", "usage: receipt stage NAME"),
+        ("receipt resolve other happened", "not-allowed", "not in doubt"),
+        ("receipt once doubt --verify true -- true", None, None),
+        ("receipt once doubt -- true; receipt resolve doubt not-happened", None, None),
+        ("receipt once other -- true; receipt once other -- true", None, None),
+        ("receipt lock", None, None),
+    ],
+)
+def test_the_report_has_the_latest_refusal_that_was_not_overcome(pod, script, error, words):
+    pod.operator.effects["doubt"], pod.operator.lock_held = Effect("InDoubt", "other"), True
+    pod.run("/bin/sh", "-c", script)
+    pod.stop()
+    refused = pod.operator.report.refused_call
+    assert (refused and refused.error, refused and words in refused.message) == (error, error and True)
+
+
+def test_a_refusal_for_want_of_the_operator_is_left_in_the_message(unstarted):
+    pod = unstarted.start(patienceSeconds=0.2)
+    pod.operator.refuse["*"] = Error.UNAVAILABLE
+    assert "Unreachable" in pod.python("run.once('k', print)").stderr
+    assert pod.message.refused_call.error == "unreachable"
+
+
+def test_a_malformed_call_is_no_progress_and_its_repeats_are_no_news(pod):
+    for _ in range(3):
+        pod.post("/v1/stage", **{"x" * 70: 1})
+    pod.stop()
+    report = pod.operator.report
+    assert (report.refused_call.error, report.progress_at, report.sequence) == ("bad-request", None, 1)
 
 
 def test_only_a_2xx_means_go_ahead(pod):
