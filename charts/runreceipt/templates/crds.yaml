@@ -4,6 +4,6 @@
 ---
 {{ $.Files.Get $path }}
 {{- else }}
-{{- fail "definitions/ is empty: it is a link to the repository's crds/, so use a whole checkout or a packaged chart" }}
+{{- fail "definitions/ is empty: this copy of the chart is incomplete" }}
 {{- end }}
 {{- end }}
