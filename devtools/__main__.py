@@ -6,10 +6,10 @@ import os
 import signal
 import sys
 
-from devtools.cluster import tools
+from devtools.cluster import releases, tools
 from devtools.cluster.environment import Environment
 from devtools.cluster.places import ROOT
-from devtools.cluster.shell import HarnessError, say
+from devtools.cluster.shell import HarnessError, say, unignore_signals_in_children
 
 # Command: its help, and the module whose main(argv) takes all of its arguments.
 DELEGATED = {
@@ -59,6 +59,7 @@ def main(argv: list[str]) -> int:
         say("The cluster is already up. ./dev redeploy updates the operator on it, and ./dev down ends it")
     else:
         tools.wheelhouse()
+        releases.build_ahead()
         environment.up(install=not args.no_chart, wait=not args.no_wait, audit=args.audit)
         say(f"Up, in {environment.directory}. Try: ./dev run kubectl get pods -A")
     return 0
@@ -77,7 +78,9 @@ def execute(environment: Environment, command: list[str]) -> int:
 if __name__ == "__main__":
     # Unwind as for Ctrl-C, so that a throwaway cluster is taken down.
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    unignore_signals_in_children()
     try:
         sys.exit(main(sys.argv[1:]))
     except HarnessError as error:

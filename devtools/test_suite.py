@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from devtools.cluster import tools
+from devtools.cluster import releases, tools
 from devtools.cluster.environment import Environment, throwaway
 from devtools.cluster.shell import say
 
@@ -59,6 +59,7 @@ def _selects_cluster_tests(argv: list[str]) -> bool:
 
 
 def _cluster_tests(steps: Steps, environment: Environment, argv: list[str]) -> None:
+    releases.build_ahead()
     environment.up()
     with environment.entered():
         side_by_side = (f"--numprocesses={WORKERS}", "--dist=loadgroup", "--no-loadscope-reorder", "--durations=15")

@@ -4,11 +4,16 @@ from pathlib import Path
 import pytest
 
 from devtools.cluster.places import ROOT
+from devtools.cluster.shell import unignore_signals_in_children
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     phases = ("unit", "shared", "disruptive")
     parser.addoption("--phase", action="append", choices=phases, help="run only this phase of ./dev test")
+
+
+def pytest_configure() -> None:
+    unignore_signals_in_children()
 
 
 def phase_of(item: pytest.Item) -> str:

@@ -40,7 +40,9 @@ def render(values: Values | None = None, *flags: str, name: str = NAME, namespac
     return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
 
 
-def install(kubeconfig: Path, values: Values, *flags: str, name: str = NAME, namespace: str = NAMESPACE) -> None:
+def install(
+    kubeconfig: Path, values: Values, *flags: str, name: str = NAME, namespace: str = NAMESPACE, source: Path = CHART
+) -> None:
     """Install or upgrade, without waiting for the pods."""
     place = (f"--namespace={namespace}", "--create-namespace")
-    helm("upgrade", "--install", name, CHART, *place, *flags, kubeconfig=kubeconfig, values=values)
+    helm("upgrade", "--install", name, source, *place, *flags, kubeconfig=kubeconfig, values=values)

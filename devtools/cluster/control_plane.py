@@ -28,7 +28,8 @@ AUDIT_POLICY = {
 class ControlPlane:
     """All state is in the directory, so another process attaches by naming it."""
 
-    address = "127.0.0.1"
+    # The address in the kubeconfig, the one at which pods reach the API server, and the one that it listens on.
+    address = _advertised_address = _bind_address = "127.0.0.1"
     # With no kubelet to send heartbeats, a Node keeps the condition that a test gives it.
     _controller_flags: Sequence[str] = ("--controllers=*,-node-lifecycle-controller",)
     _api_server_flags: Sequence[str] = ("--endpoint-reconciler-type=none",)
@@ -145,7 +146,7 @@ class ControlPlane:
 
     def _start_api_server(self, flags: Sequence[str]) -> None:
         here, port = self.directory, free_port()
-        hosts = [self.address, "10.96.0.1", "kubernetes.default.svc"]
+        hosts = [self.address, self._advertised_address, "10.96.0.1", "kubernetes.default.svc"]
         pki.write_certificates(here, "admin", "CN=admin,O=system:masters", hosts)
         pki.write_key(here / "tokens.key")
         admin = {"client-certificate": f"{here}/admin.crt", "client-key": f"{here}/admin.key"}
@@ -153,8 +154,8 @@ class ControlPlane:
         self._start(
             self.api_server,
             f"--etcd-servers={self.etcd_url}",
-            f"--bind-address={self.address}",
-            f"--advertise-address={self.address}",
+            f"--bind-address={self._bind_address}",
+            f"--advertise-address={self._advertised_address}",
             f"--secure-port={port}",
             f"--service-cluster-ip-range={SERVICE_RANGE}",
             "--authorization-mode=RBAC",

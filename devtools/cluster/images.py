@@ -67,7 +67,7 @@ def busybox() -> Image:
         return _export("localhost/busybox:1", "busybox")
 
 
-def operator(context: Path = ROOT) -> Image:
+def operator(context: Path = ROOT, reference: str = "operator") -> Image:
     """Build the project's Dockerfile. Only the last layer is rebuilt unless the lock has changed."""
     with locked(STORE / "operator.lock"):
         _ensure_base()
@@ -77,8 +77,17 @@ def operator(context: Path = ROOT) -> Image:
         if bundle := os.environ.get("PIP_CERT") or ssl.get_default_verify_paths().cafile:
             # Mounted for the build only: this machine's trust stays out of the image.
             flags += [f"--volume={bundle}:/run/build-ca.crt:ro", "--build-arg=PIP_CERT=/run/build-ca.crt"]
-        _buildah("build", "--isolation=chroot", "--layers", "--pull-never", "--tag=runreceipt:dev", *flags, context)
-        return _export("localhost/runreceipt:dev", "operator")
+        name = f"localhost/runreceipt:{reference}"
+        _buildah("build", "--isolation=chroot", "--layers", "--pull-never", f"--tag={name}", *flags, context)
+        return _export(name, reference)
+
+
+def operator_once(context: Path, reference: str) -> Image:
+    """The same for source that never changes: a later call with this reference builds nothing."""
+    if found := _exported(reference):
+        return found
+    say(f"Building the image of {reference} (once)")
+    return operator(context, reference)
 
 
 def _ensure_base() -> None:

@@ -45,7 +45,11 @@ echo 1 >/proc/sys/net/ipv4/ip_forward
 
 
 class Cluster(ControlPlane):
-    address = NODE_IP
+    # The kubeconfig may be used outside the cluster's network namespace, where NODE_IP could be another machine.
+    # A loopback address never leaves this one, and this address is not the one that local servers listen on.
+    address = "127.244.0.1"
+    _advertised_address = NODE_IP
+    _bind_address = "0.0.0.0"  # every address of the cluster's own network namespace
     _controller_flags = ()
     _api_server_flags = ("--enable-aggregator-routing",)
 

@@ -58,7 +58,9 @@ class ChartOperator:
         self.name = name
         self.namespace = namespace
 
-    def deploy(self, image: images.Image | None = None, values: chart.Values | None = None) -> None:
+    def deploy(
+        self, image: images.Image | None = None, values: chart.Values | None = None, *, source: Path = chart.CHART
+    ) -> None:
         """Install or upgrade. Values that an earlier call set are kept, and so is the image if none is given."""
         tag = "dev"
         if image:
@@ -68,7 +70,12 @@ class ChartOperator:
             tag = deployment["spec"]["template"]["spec"]["containers"][0]["image"].rpartition(":")[2]
         values = {"image": {"repository": REPOSITORY, "tag": tag, "pullPolicy": "Never"}, **(values or {})}
         chart.install(
-            self.cluster.kubeconfig, values, "--reset-then-reuse-values", name=self.name, namespace=self.namespace
+            self.cluster.kubeconfig,
+            values,
+            "--reset-then-reuse-values",
+            name=self.name,
+            namespace=self.namespace,
+            source=source,
         )
 
     def uninstall(self) -> None:

@@ -1,6 +1,7 @@
 """Running a program to its end, and telling the user what is going on."""
 
 import shlex
+import signal
 import subprocess
 import sys
 from typing import Any
@@ -12,6 +13,16 @@ class HarnessError(Exception):
 
 def say(message: str) -> None:
     print(f"==> {message}", file=sys.stderr, flush=True)
+
+
+def unignore_signals_in_children() -> None:
+    """A shell's background job ignores SIGINT and SIGQUIT, and nohup ignores SIGHUP. So would all that we start.
+
+    A handler that does nothing has the same effect on this process, and a child gets the default action instead.
+    """
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def run(*argv: object, check: bool = True, **options: Any) -> subprocess.CompletedProcess[str]:

@@ -12,7 +12,8 @@ from devtools.cluster.places import CACHE, ROOT, digest, locked
 from devtools.cluster.shell import HarnessError, run, say
 
 KUBERNETES = os.environ.get("RUNRECEIPT_KUBERNETES", "1.34")
-CONDA = (f"kubernetes-server={KUBERNETES}", f"kubernetes-client={KUBERNETES}", "kubernetes-helm", "etcd")
+HELM = os.environ.get("RUNRECEIPT_HELM", "4")
+CONDA = (f"kubernetes-server={KUBERNETES}", f"kubernetes-client={KUBERNETES}", f"kubernetes-helm={HELM}", "etcd")
 PREFIX = CACHE / f"kubernetes-{digest(CONDA)}"
 
 # Package: a program that shows it is there. Another source of the same program, such as Docker's containerd, will do.

@@ -10,8 +10,8 @@ from pathlib import Path
 from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, NotFound, Object
 from devtools.cluster.node import NODE_IP
+from devtools.cluster.retries import retry
 from devtools.faults.evidence import Evidence, Span
-from devtools.faults.patience import insist
 
 SCRIPT = Path(__file__).with_name("workload.sh").read_text()
 # Longer than the 10 s after which a Job replaces a lost pod, so that an overlap has the time to happen.
@@ -75,14 +75,14 @@ class Fleet:
         self.renew_doomed()
 
     def renew_doomed(self) -> None:
-        home = insist(self._namespace)
+        home = retry(self._namespace)
         self._cronjob(home, self.shared_lock, 0)
         self.doomed = home
 
     def delete_doomed(self) -> None:
         self._evidence.deleted_namespaces.append(self.doomed)
         self._close_spans(time.time() - UNWRITTEN_SECONDS)
-        insist(lambda: self._kube.delete("namespaces", self.doomed), done_if=(404, 409))
+        retry(lambda: self._kube.delete("namespaces", self.doomed), done_if=(404, 409))
 
     def lease_of(self, lock: str, operator_namespace: str) -> tuple[str, str]:
         """Its name and its namespace."""
@@ -94,19 +94,19 @@ class Fleet:
         """A manual Job has no window, so it waits for the lock for as long as it takes."""
         home, cronjob = self._rivals[lock]
         name = f"{cronjob}-manual-{uuid.uuid4().hex[:6]}"
-        insist(lambda: self._kube.within(namespace or home).manual_job(cronjob, name), done_if=(409,))
+        retry(lambda: self._kube.within(namespace or home).manual_job(cronjob, name), done_if=(409,))
 
     def suspend(self) -> None:
         self._close_spans(time.time(), everywhere=True)
         for span in self._evidence.spans:
             if span.namespace not in self._evidence.deleted_namespaces:
                 change = ("cronjobs", span.cronjob, {"spec": {"suspend": True}}, span.namespace)
-                insist(lambda change=change: self._kube.patch(*change))
+                retry(lambda change=change: self._kube.patch(*change))
 
     def delete(self) -> None:
         for kind, name in (*(("namespaces", n) for n in self.namespaces), ("clusterrunpolicies", self._policy)):
             with suppress(NotFound):
-                insist(lambda kind=kind, name=name: self._kube.delete(kind, name), done_if=(404, 409))
+                retry(lambda kind=kind, name=name: self._kube.delete(kind, name), done_if=(404, 409))
 
     def _close_spans(self, moment: float, *, everywhere: bool = False) -> None:
         for span in self._evidence.spans:
@@ -120,7 +120,7 @@ class Fleet:
     def _cronjob(self, namespace: str, lock: str, member: int) -> None:
         manifest = self._manifest(lock, member)
         name = manifest["metadata"]["name"]
-        stored = insist(lambda: self._kube.apply(manifest, namespace))
+        stored = retry(lambda: self._kube.apply(manifest, namespace))
         created = int(datetime.fromisoformat(stored["metadata"]["creationTimestamp"]).timestamp())
         self._evidence.spans.append(Span(namespace, name, first=(created // 60 + 1) * 60, last=0))
         self._rivals.setdefault(lock, (namespace, name))

@@ -11,9 +11,9 @@ from random import Random
 from urllib.parse import urlsplit
 
 from devtools.cluster.kube import Object
+from devtools.cluster.retries import retry
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
-from devtools.faults.patience import insist
 from devtools.faults.stage import NoEffect, Replica, Stage
 from devtools.faults.witness import watching
 
@@ -24,7 +24,7 @@ SUCCESSION_PATIENCE = 120
 def _succession(stage: Stage, lost_at: float) -> str:
     """Time how long it is until a leader works: only a leader writes a new Job's receipt."""
     name = f"probe-{uuid.uuid4().hex[:6]}"
-    insist(lambda: stage.probes.manual_job("probe", name), done_if=(409,))
+    retry(lambda: stage.probes.manual_job("probe", name), done_if=(409,))
     try:
         wait_for(lambda: any(r["status"].get("jobName") == name for r in stage.probes.receipts()), SUCCESSION_PATIENCE)
     finally:
@@ -36,7 +36,7 @@ def _succession(stage: Stage, lost_at: float) -> str:
 def _replace(stage: Stage, dice: Random, killed: Replica) -> None:
     """Either the kubelet restarts it, or its pod is lost too. A second restart would only wait out a back-off."""
     if dice.random() < 0.5 or killed.restarts:
-        insist(lambda: stage.kube.delete("pods", killed.name, stage.operator.namespace, grace=0), done_if=(404,))
+        retry(lambda: stage.kube.delete("pods", killed.name, stage.operator.namespace, grace=0), done_if=(404,))
 
 
 def _await_return(stage: Stage, killed: list[Replica]) -> None:

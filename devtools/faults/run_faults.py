@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager
 from random import Random
 
 from devtools.cluster.kube import Object
+from devtools.cluster.retries import retry
 from devtools.cluster.waiting import wait_for
 from devtools.faults.evidence import Attempt
 from devtools.faults.fleet import GRACE_SECONDS, Style, style_of
-from devtools.faults.patience import insist
 from devtools.faults.stage import NoEffect, Process, Stage
 
 OPERATOR_PORT = 9443
@@ -50,7 +50,7 @@ def kill_sidecar(stage: Stage, dice: Random) -> str:
     with _victim(stage, dice) as victim:
 
         def sidecar() -> Object:
-            pod = insist(lambda: stage.kube.get("pods", victim.pod, victim.namespace))
+            pod = retry(lambda: stage.kube.get("pods", victim.pod, victim.namespace))
             if "initContainers" not in pod["spec"]:
                 raise NoEffect("the pod has no sidecar")
             return pod["status"]["initContainerStatuses"][0]
@@ -67,21 +67,21 @@ def evict_pod(stage: Stage, dice: Random) -> str:
         stage.evidence.evicted_pods.append(victim.pod)
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": victim.pod}}
         path = stage.kube.path("pods", victim.pod, victim.namespace, "eviction")
-        insist(lambda: stage.kube.request("POST", path, eviction), done_if=(404,))
+        retry(lambda: stage.kube.request("POST", path, eviction), done_if=(404,))
         return _death(victim)
 
 
 def force_delete_pod(stage: Stage, dice: Random) -> str:
     with _victim(stage, dice) as victim:
         stage.evidence.force_deleted_pods.append(victim.pod)
-        insist(lambda: stage.kube.delete("pods", victim.pod, victim.namespace, grace=0), done_if=(404,))
+        retry(lambda: stage.kube.delete("pods", victim.pod, victim.namespace, grace=0), done_if=(404,))
         return _death(victim)
 
 
 def delete_running_job(stage: Stage, dice: Random) -> str:
     with _victim(stage, dice) as victim:
         stage.evidence.deleted_job_uids.append(victim.job_uid)
-        insist(lambda: stage.kube.delete("jobs", victim.job, victim.namespace), done_if=(404,))
+        retry(lambda: stage.kube.delete("jobs", victim.job, victim.namespace), done_if=(404,))
         return _death(victim)
 
 
@@ -97,10 +97,10 @@ def delete_namespace(stage: Stage, dice: Random) -> str:
 def delete_held_lease(stage: Stage, dice: Random) -> str:
     with _victim(stage, dice) as victim:
         place = stage.fleet.lease_of(victim.lock, stage.operator.namespace)
-        lease = insist(lambda: stage.kube.find("leases", *place))
+        lease = retry(lambda: stage.kube.find("leases", *place))
         if not lease or victim.job not in lease["spec"].get("holderIdentity", ""):
             raise NoEffect(f"no Lease names {victim.job}")
-        insist(lambda: stage.kube.delete("leases", *place), done_if=(404,))
+        retry(lambda: stage.kube.delete("leases", *place), done_if=(404,))
         time.sleep(dice.uniform(6, 10))  # long enough for a rival that was wrongly let go to start
         return f"{place[0]} was deleted while {victim.pod} held it"
 
@@ -121,7 +121,7 @@ def rotate_certificates(stage: Stage, dice: Random) -> str:
     place = f"{stage.operator.name}-tls", stage.operator.namespace
 
     def served() -> set[str]:
-        pods = [pod for pod in insist(stage.operator.pods) if "deletionTimestamp" not in pod["metadata"]]
+        pods = [pod for pod in retry(stage.operator.pods) if "deletionTimestamp" not in pod["metadata"]]
         try:
             return {ssl.get_server_certificate((p["status"]["podIP"], OPERATOR_PORT), timeout=3) for p in pods}
         except OSError as error:
@@ -129,7 +129,7 @@ def rotate_certificates(stage: Stage, dice: Random) -> str:
 
     before = wait_for(served)
     rotate = {"metadata": {"annotations": {"runreceipt.dev/rotate": "now"}}}
-    insist(lambda: stage.kube.patch("secrets", place[0], rotate, place[1]))
+    retry(lambda: stage.kube.patch("secrets", place[0], rotate, place[1]))
     wait_for(lambda: (now := served()) and not now & before, what="a new certificate", every=1)
     return "both replicas serve a new certificate"
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
+from devtools.cluster.retries import retry
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
 from devtools.faults.evidence import Evidence
 from devtools.faults.fleet import Fleet
-from devtools.faults.patience import insist
 from devtools.faults.recorder import Recorder
 
 
@@ -87,8 +87,8 @@ class Stage:
         """Both of them, once they are ready, the leader first."""
 
         def ready() -> list[Object]:
-            pods = [pod for pod in insist(self.operator.pods) if "deletionTimestamp" not in pod["metadata"]]
-            leader = insist(self.leader_name)
+            pods = [pod for pod in retry(self.operator.pods) if "deletionTimestamp" not in pod["metadata"]]
+            leader = retry(self.leader_name)
             pods.sort(key=lambda pod: not leader.startswith(pod["metadata"]["name"]))
             assert len(pods) == 2 and leader.startswith(pods[0]["metadata"]["name"])
             assert all(pod["status"]["containerStatuses"][0]["ready"] for pod in pods)

@@ -1,8 +1,11 @@
 """The harness's own promises, on which the other tests rest."""
 
+import ipaddress
 import json
+from urllib.parse import urlsplit
 
 import pytest
+import yaml
 
 from devtools.cluster.kube import ApiError
 from devtools.cluster.manifests import PYTHON, YEARLY
@@ -17,6 +20,12 @@ def test_manual_job_is_what_kubectl_would_create(kube, cronjob):
     theirs = json.loads(kube.kubectl("create", "job", "theirs", "--from=cronjob/job", "--output=json").stdout)
     for field in ("labels", "annotations", "ownerReferences"):
         assert ours["metadata"][field] == theirs["metadata"][field]
+
+
+def test_the_kubeconfig_names_no_other_machine(environment):
+    """Outside `./dev run`, any address but a loopback one would be looked for on the user's own network."""
+    (cluster,) = yaml.safe_load(environment.plane.kubeconfig.read_text())["clusters"]
+    assert ipaddress.ip_address(urlsplit(cluster["cluster"]["server"]).hostname).is_loopback
 
 
 def test_impersonation_drops_the_administrators_rights(kube):
