@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from devtools.bench import gauges
+from devtools.bench import process_usage
+from devtools.bench.event_times import JobTimes, ReceiptTimes, watching
 from devtools.bench.figures import Figure, p99
 from devtools.bench.fleet import FAST, Fleet, fleet
-from devtools.bench.observer import JobTimes, ReceiptTimes, watching
 
 
 class Burst:
@@ -16,10 +16,10 @@ class Burst:
         slot = made.make_due(made.spread(count))
         with watching(made.kube, "jobs", self.jobs, whole=False), watching(made.kube, "runreceipts", self.receipts):
             time.sleep(max(0, slot - time.time()))
-            before = {process: gauges.cpu_seconds(process) for process in processes}
+            before = {process: process_usage.cpu_seconds(process) for process in processes}
             awaited = self.jobs.resumed if guarded else self.jobs.created
             awaited.wait(count, "Jobs")
-            used = {process.name: gauges.cpu_seconds(process) - before[process] for process in processes}
+            used = {process.name: process_usage.cpu_seconds(process) - before[process] for process in processes}
             self.receipts.written.wait(count * guarded, "receipts")
         self.seconds = max(awaited.values()) - slot
         self.cpu = ", ".join(f"{name} {seconds:.1f}" for name, seconds in used.items())
@@ -35,7 +35,7 @@ def _compare(size: int, rate: Sequence[str], label: str, ratio: float, latency: 
     with fleet(size, rate=rate) as made:
         made.start_operator()
         ours = Burst(made, count, guarded=True)
-        peak = gauges.mebibytes(made.operator.process, "VmHWM")
+        peak = process_usage.mebibytes(made.operator.process, "VmHWM")
     yield Figure(
         f"{count:,} of {size:,} CronJobs due at once, {label}",
         ours.seconds / plain.seconds,

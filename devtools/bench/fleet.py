@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from devtools.bench import gauges, seed
+from devtools.bench import process_usage, seed
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import Object
 from devtools.cluster.manifests import daily
@@ -35,7 +35,7 @@ class Fleet:
 
     def start_operator(self) -> None:
         self.operator.start()
-        gauges.wait_quiet(self.operator.process)
+        process_usage.wait_quiet(self.operator.process)
 
     def scrape(self) -> None:
         fetch(self.operator.metrics_urls()[0])
@@ -93,5 +93,5 @@ def fleet(size: int, *, rate: Sequence[str] = FAST, audit: bool = False) -> Iter
             plane.controller_manager.start()
             plane.kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "probe"}})
             wait_for(lambda: plane.kube.get("sa", "default", "probe"), 900, what="the controller manager")
-            gauges.wait_quiet(plane.controller_manager, plane.api_server, share=0.2, seconds=3)
+            process_usage.wait_quiet(plane.controller_manager, plane.api_server, share=0.2, seconds=3)
         yield made

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import urllib3
 
-from devtools.bench import gauges, seed
+from devtools.bench import process_usage, seed
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import fleet
 from devtools.cluster.control_plane import ControlPlane
@@ -14,7 +14,7 @@ from devtools.cluster.operators import Metrics
 def _kibibytes(plane: ControlPlane) -> tuple[float, float, float]:
     """The API server's resident memory and live heap, and etcd's database."""
     plane.kube.list("runreceipts")
-    resident = gauges.mebibytes(plane.api_server) * 1024
+    resident = process_usage.mebibytes(plane.api_server) * 1024
     for _ in range(2):  # Go's pools are emptied by the second collection
         plane.kube.request("GET", "/debug/pprof/heap", gc=1)
     heap = Metrics([plane.kube.request("GET", "/metrics")]).sum("go_memstats_heap_alloc_bytes")

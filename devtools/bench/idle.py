@@ -6,10 +6,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from devtools.bench import gauges
+from devtools.bench import process_usage
+from devtools.bench.event_times import JobTimes, Times, watching
 from devtools.bench.figures import Figure, p99
 from devtools.bench.fleet import Fleet, requests_of_operator
-from devtools.bench.observer import JobTimes, Times, watching
 from devtools.bench.steady import SCRAPE_SECONDS
 from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, Object
@@ -22,21 +22,21 @@ LOCKS, HANDOVERS_EACH, PAUSE_SECONDS = 10, 10, 0.5
 def at_rest(made: Fleet) -> Iterator[Figure]:
     process, api_server, seconds = made.operator.process, made.plane.api_server, 2 * SCRAPE_SECONDS
     made.scrape()
-    began, before, api_before = time.time(), gauges.cpu_seconds(process), gauges.cpu_seconds(api_server)
+    began, before, api_before = time.time(), process_usage.cpu_seconds(process), process_usage.cpu_seconds(api_server)
     scraping = 0.0
     for _ in range(seconds // SCRAPE_SECONDS):
         time.sleep(SCRAPE_SECONDS)
-        scraping -= gauges.cpu_seconds(process)
+        scraping -= process_usage.cpu_seconds(process)
         made.scrape()
-        scraping += gauges.cpu_seconds(process)
-    took, used = time.time() - began, gauges.cpu_seconds(process) - before
+        scraping += process_usage.cpu_seconds(process)
+    took, used = time.time() - began, process_usage.cpu_seconds(process) - before
     yield Figure(
         f"Operator CPU with nothing due, at {made.size:,}, scraped every {SCRAPE_SECONDS} s",
         100 * used / took,
         "% of a core",
         1,
         f"{100 * (used - scraping) / took:.2f}% without the scrapes;"
-        f" the API server used {100 * (gauges.cpu_seconds(api_server) - api_before) / took:.1f}%",
+        f" the API server used {100 * (process_usage.cpu_seconds(api_server) - api_before) / took:.1f}%",
     )
     verbs = Counter(request["verb"] for request in requests_of_operator(made.plane, began))
     yield Figure(
@@ -81,7 +81,7 @@ def handover(made: Fleet) -> Iterator[Figure]:
             for name in names:
                 kube.create(manifests.cronjob(name, schedule=manifests.YEARLY, guard=True, settings={"lock": lock}))
             lines[lock] = [kube.manual_job(name) for name in names]
-        gauges.wait_quiet(made.operator.process, made.plane.api_server, share=0.2)
+        process_usage.wait_quiet(made.operator.process, made.plane.api_server, share=0.2)
         order: dict[str, list[Object]] = {lock: [] for lock in lines}
         for _ in range(HANDOVERS_EACH + 1):
             for lock, line in lines.items():

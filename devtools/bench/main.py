@@ -3,18 +3,18 @@
 import argparse
 from collections.abc import Iterator
 
-from devtools.bench import burst, command, footprint, idle, node, noise, restart, scrape, steady, watchers
+from devtools.bench import burst, footprint, idle, node, noisy_neighbour, plugin, restart, scrape, steady, watchers
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import fleet
 
 # Those of one group share a cluster, in this order.
 ON_FLEET = {
-    "cli": command.listing,
+    "cli": plugin.listing,
     "idle": idle.at_rest,
     "growth": steady.growth,
     "restart": restart.restart,
     "handover": idle.handover,
-    "noise": noise.neighbour,
+    "noise": noisy_neighbour.neighbour,
 }
 ON_NODE = {"start": node.start, "sidecar": node.sidecar, "writes": node.writes}
 ALONE = {

@@ -69,7 +69,7 @@ def sidecar(plane: ControlPlane) -> Iterator[Figure]:
             guard=True,
             settings={"queue": "posts"},
             image=manifests.PYTHON,
-            command=["python3", "-c", Path(__file__).with_name("claimant.py").read_text()],
+            command=["python3", "-c", Path(__file__).with_name("side_effect_workload.py").read_text()],
             pod={"shareProcessNamespace": True},
         )
     )

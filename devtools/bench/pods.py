@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from devtools.bench.observer import watching
+from devtools.bench.event_times import watching
 from devtools.cluster.caller import Caller
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.stand_in import StandInKubelet

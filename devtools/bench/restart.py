@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from devtools.bench import gauges, seed
+from devtools.bench import process_usage, seed
+from devtools.bench.event_times import JobTimes, ReceiptTimes, connections, watching
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import Fleet
-from devtools.bench.observer import JobTimes, ReceiptTimes, connections, watching
 from devtools.cluster.kube import ALL, ApiError, Kube, Object
 from devtools.cluster.shell import HarnessError
 from devtools.cluster.stand_in import StandInKubelet
@@ -61,7 +61,7 @@ def restart(made: Fleet) -> Iterator[Figure]:
         for job in started:
             kubelet = StandInKubelet(kube.within(job["namespace"]))
             kubelet.finish(kubelet.pod_of(job["name"]))
-        gauges.wait_quiet(made.plane.api_server, share=0.2)
+        process_usage.wait_quiet(made.plane.api_server, share=0.2)
         bare = bare_list(kube)
 
         began = time.time()
@@ -69,8 +69,8 @@ def restart(made: Fleet) -> Iterator[Figure]:
         uid = wait_for(lambda: _start(kube, first), every=0.2)["metadata"]["uid"]
         gate = wait_for(lambda: jobs.resumed[uid]) - began
         receipts.succeeded.wait(len(started), "runs to be settled")
-        caught_up = max(gauges.wait_quiet(operator.process), *receipts.succeeded.values()) - began
-        used = gauges.cpu_seconds(operator.process)
+        caught_up = max(process_usage.wait_quiet(operator.process), *receipts.succeeded.values()) - began
+        used = process_usage.cpu_seconds(operator.process)
         if operator.metrics().sum("runreceipt_reconciles_total", kind="CronJob") < made.size:
             raise HarnessError("The operator came to rest before it had looked at every CronJob")
         kubelet = StandInKubelet(kube.within(seed.place(first)[0]))

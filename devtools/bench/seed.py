@@ -16,7 +16,7 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 import msgspec
 
-from devtools.bench import gauges, pods
+from devtools.bench import pods, process_usage
 from devtools.cluster import manifests
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import ALL, Object, timestamp
@@ -152,4 +152,4 @@ def restore(plane: ControlPlane, entries: Iterable[Entry]) -> None:
     plane.wait_ready()
     # A custom resource's cache is filled on the first request for it.
     wait_for(lambda: plane.kube.request("GET", plane.kube.path("runreceipts", namespace=ALL), limit=1))
-    gauges.wait_quiet(plane.api_server, share=0.1, seconds=1)
+    process_usage.wait_quiet(plane.api_server, share=0.1, seconds=1)

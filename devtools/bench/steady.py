@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from devtools.bench import gauges, pods
+from devtools.bench import pods, process_usage
+from devtools.bench.event_times import ReceiptTimes, watching
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import Fleet, fleet
-from devtools.bench.observer import ReceiptTimes, watching
 
 SCRAPE_SECONDS = 30
 SOAK_RUNS_A_MINUTE = 100
@@ -26,12 +26,12 @@ def cost(made: Fleet, runs: int) -> Cost:
     with pods.running(made.kube), watching(made.kube, "runreceipts", receipts):
         slot = made.make_due(made.spread(runs))
         time.sleep(max(0, slot - 0.5 - time.time()))
-        before = gauges.cpu_seconds(process)
+        before = process_usage.cpu_seconds(process)
         receipts.succeeded.wait(runs, "runs to succeed")
-        gauges.wait_quiet(process)
-    used = gauges.cpu_seconds(process) - before
+        process_usage.wait_quiet(process)
+    used = process_usage.cpu_seconds(process) - before
     made.scrape()
-    return Cost(made.size, gauges.mebibytes(process), used / runs)
+    return Cost(made.size, process_usage.mebibytes(process), used / runs)
 
 
 def growth(large: Fleet) -> Iterator[Figure]:
@@ -59,7 +59,7 @@ def growth(large: Fleet) -> Iterator[Figure]:
 def soak(size: int, minutes: int) -> Iterator[Figure]:
     with fleet(0) as empty:
         empty.start_operator()
-        baseline = gauges.mebibytes(empty.operator.process)
+        baseline = process_usage.mebibytes(empty.operator.process)
     each = min(SOAK_RUNS_A_MINUTE, size // minutes)
     with fleet(size) as made:
         made.start_operator()
@@ -70,9 +70,9 @@ def soak(size: int, minutes: int) -> Iterator[Figure]:
             for tick in range(1, minutes * 60 // SCRAPE_SECONDS + 1):
                 time.sleep(max(0, start + tick * SCRAPE_SECONDS - time.time()))
                 made.scrape()
-                samples.append(gauges.mebibytes(process))
+                samples.append(process_usage.mebibytes(process))
             receipts.succeeded.wait(len(numbers), "runs to succeed")
-        peak = gauges.mebibytes(process, "VmHWM")
+        peak = process_usage.mebibytes(process, "VmHWM")
     quarters = [statistics.median(samples[n * len(samples) // 4 : (n + 1) * len(samples) // 4]) for n in range(4)]
     yield Figure(
         f"Operator memory at {size:,}, peak from its start through a {minutes}-minute soak",

@@ -38,7 +38,7 @@ class Job:
     namespace: str
     name: str
     uid: str
-    let_go: bool = False
+    resumed: bool = False
     suspended: bool = False
     # It was suspended again, or deleted, after it was let go and before it had finished.
     interrupted: bool = False
@@ -60,7 +60,7 @@ class Receipt:
     phase: str
     reason: str = ""
     job_uid: str = ""
-    let_go: bool = False
+    resumed: bool = False
     supersedes: str = ""
     deleted: bool = False
 

@@ -18,10 +18,10 @@ from devtools.faults import operator_faults, run_faults, verdict
 from devtools.faults.evidence import Evidence, Fault
 from devtools.faults.fleet import Fleet
 from devtools.faults.recorder import Recorder
-from devtools.faults.stage import NoEffect, Stage
-from devtools.faults.witness import note_job, note_receipt, watching
+from devtools.faults.testbed import NoEffect, Testbed
+from devtools.faults.watched_objects import note_job, note_receipt, watching
 
-Injector = Callable[[Stage, Random], str]
+Injector = Callable[[Testbed, Random], str]
 
 # The two lanes run side by side, so a run is also hit while the operator is in trouble.
 LANES = (operator_faults.FAULTS, run_faults.FAULTS)
@@ -53,9 +53,9 @@ def run(
         fleet.create(locks)
         for lock in evidence.locks:  # there is work at once, and not only from the next minute on
             fleet.start_by_hand(lock)
-        stage = Stage(cluster, operator, fleet, recorder, evidence, probes)
-        _inject(stage, goal, seed, time.time() + seconds)
-        _settle(stage)
+        testbed = Testbed(cluster, operator, fleet, recorder, evidence, probes)
+        _inject(testbed, goal, seed, time.time() + seconds)
+        _settle(testbed)
     return evidence
 
 
@@ -64,12 +64,12 @@ def _note(fleet: Fleet, note: Callable[[Object, bool], None], obj: Object, delet
         note(obj, deleted)
 
 
-def _inject(stage: Stage, goal: verdict.Goal, seed: int, deadline: float) -> None:
+def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) -> None:
     aborted = threading.Event()
 
     def over() -> bool:
-        done = verdict.effective(stage.evidence)
-        reached = verdict.runs(stage.evidence) >= goal.runs and done.total() >= goal.faults
+        done = verdict.effective(testbed.evidence)
+        reached = verdict.runs(testbed.evidence) >= goal.runs and done.total() >= goal.faults
         return aborted.is_set() or time.time() > deadline or (reached and all(done[kind] for kind in goal.kinds))
 
     def lane(kinds: Sequence[str]) -> None:
@@ -78,7 +78,7 @@ def _inject(stage: Stage, goal: verdict.Goal, seed: int, deadline: float) -> Non
             for kind in order.sample(kinds, len(kinds)):
                 if aborted.wait(order.uniform(1, 4)) or over():
                     return
-                _attempt(stage, kind, Random(order.random()))
+                _attempt(testbed, kind, Random(order.random()))
 
     with ThreadPoolExecutor() as pool:
         lanes = [pool.submit(lane, [kind for kind in goal.kinds if KINDS[kind] in faults]) for faults in LANES]
@@ -89,10 +89,10 @@ def _inject(stage: Stage, goal: verdict.Goal, seed: int, deadline: float) -> Non
             aborted.set()
 
 
-def _attempt(stage: Stage, kind: str, dice: Random) -> None:
-    began, evidence = time.time(), stage.evidence
+def _attempt(testbed: Testbed, kind: str, dice: Random) -> None:
+    began, evidence = time.time(), testbed.evidence
     try:
-        took_effect, proof = True, KINDS[kind](stage, dice)
+        took_effect, proof = True, KINDS[kind](testbed, dice)
     except (NoEffect, AssertionError, ApiError, HarnessError, OSError) as error:
         took_effect, proof = False, f"NOT COUNTED: {error}"
     evidence.faults.append(Fault(kind, began, time.time() - began, took_effect, proof))
@@ -100,15 +100,15 @@ def _attempt(stage: Stage, kind: str, dice: Random) -> None:
     say(f"{time.strftime('%T', time.localtime(began))} [{progress}] {kind}: {proof}")
 
 
-def _settle(stage: Stage) -> None:
+def _settle(testbed: Testbed) -> None:
     """Start nothing more but one run for each lock. What is still unsettled when patience ends is in the verdict."""
     say("Letting the last runs and slots settle")
-    evidence = stage.evidence
-    stage.recorder.winding_down = True
-    stage.fleet.suspend()
+    evidence = testbed.evidence
+    testbed.recorder.winding_down = True
+    testbed.fleet.suspend()
     evidence.faults_ended = time.time()
     for lock in evidence.locks:
-        stage.fleet.start_by_hand(lock)
+        testbed.fleet.start_by_hand(lock)
 
     def settled() -> bool:
         running = any(not (job.finished or job.deleted) for job in list(evidence.jobs.values()))

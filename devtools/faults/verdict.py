@@ -65,8 +65,8 @@ def repeated_posts(evidence: Evidence) -> list[str]:
 
 def _folded(receipt: Receipt, others: Sequence[Receipt]) -> bool:
     """It never ran, and was deleted once an earlier receipt had been extended over it."""
-    covered = any(not o.let_go and o.first < receipt.first and receipt.last <= o.last for o in others)
-    return receipt.deleted and not receipt.let_go and covered
+    covered = any(not o.resumed and o.first < receipt.first and receipt.last <= o.last for o in others)
+    return receipt.deleted and not receipt.resumed and covered
 
 
 def miscounted(evidence: Evidence) -> list[str]:
@@ -99,7 +99,7 @@ def miscounted(evidence: Evidence) -> list[str]:
         # While the API server restarts, the suite's own watch can miss a skip that is folded at once.
         if len(found) != 1 or not (found[0].final or _folded(found[0], scheduled[namespace, found[0].cronjob])):
             cases.append(f"Job {namespace}/{name}: {_listed(found)}")
-        elif uid in started and not found[0].let_go:
+        elif uid in started and not found[0].resumed:
             cases.append(f"Job {namespace}/{name} ran, but has {_listed(found)}")
     return cases
 

@@ -16,8 +16,8 @@ def sound():
         times = {"started": slot, "entered": slot + 1, "left": slot + 9, "gone": slot + 10}
         evidence.attempts.append(Attempt("ns", name, name, f"{name}-pod", "feed", outcome="done", **times))
         evidence.posts.append(Post("ns", f"key-{slot}", f"{name}-pod", slot + 2))
-        evidence.jobs[name] = Job("ns", name, name, let_go=True, finished=True)
-        evidence.receipts[name] = Receipt("ns", name, "job", True, slot, slot, 1, "Succeeded", "", name, let_go=True)
+        evidence.jobs[name] = Job("ns", name, name, resumed=True, finished=True)
+        evidence.receipts[name] = Receipt("ns", name, "job", True, slot, slot, 1, "Succeeded", "", name, resumed=True)
     return evidence
 
 
@@ -32,7 +32,7 @@ HARMS = [
     (MISCOUNTED, lambda e: e.receipts.pop("job-60")),
     (MISCOUNTED, lambda e: e.receipts.update(twin=Receipt("ns", "twin", "job", True, 60, 60, 1, "Missed"))),
     (MISCOUNTED, lambda e: setattr(e.receipts["job-60"], "phase", "Running")),
-    (MISCOUNTED, lambda e: setattr(e.receipts["job-60"], "let_go", False)),
+    (MISCOUNTED, lambda e: setattr(e.receipts["job-60"], "resumed", False)),
     ("Jobs left suspended", lambda e: setattr(e.jobs["job-60"], "suspended", True)),
     ("Healthy runs stopped", lambda e: setattr(e.attempts[0], "told_to_stop", True)),
     ("Healthy runs stopped", lambda e: setattr(e.jobs["job-60"], "interrupted", True)),

@@ -66,7 +66,7 @@ class Replica:
 
 
 @dataclass
-class Stage:
+class Testbed:
     cluster: Cluster
     operator: ChartOperator
     fleet: Fleet
@@ -123,10 +123,10 @@ class Stage:
 
 @dataclass
 class Filter:
-    stage: Stage
+    testbed: Testbed
     chain: str
     label: str
 
     def packets(self) -> int:
-        listed = self.stage.inside("iptables", "--wait", "--list", self.chain, "--numeric", "--verbose", "--exact")
+        listed = self.testbed.inside("iptables", "--wait", "--list", self.chain, "--numeric", "--verbose", "--exact")
         return sum(int(line.split()[0]) for line in listed.splitlines() if self.label in line)

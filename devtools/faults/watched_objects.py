@@ -66,8 +66,8 @@ def note_job(evidence: Evidence, obj: Object, deleted: bool) -> None:
     job = evidence.jobs.setdefault(meta["uid"], Job(meta["namespace"], meta["name"], meta["uid"]))
     ends = {c["type"] for c in obj["status"].get("conditions", ()) if c["status"] == "True"}
     job.finished, job.suspended, job.deleted = bool(ends & {"Complete", "Failed"}), obj["spec"]["suspend"], deleted
-    job.interrupted |= job.let_go and not job.finished and (job.suspended or deleted)
-    job.let_go |= not job.suspended
+    job.interrupted |= job.resumed and not job.finished and (job.suspended or deleted)
+    job.resumed |= not job.suspended
 
 
 def note_receipt(evidence: Evidence, obj: Object, deleted: bool) -> None:
@@ -84,7 +84,7 @@ def note_receipt(evidence: Evidence, obj: Object, deleted: bool) -> None:
         phase=status["phase"],
         reason=status["reason"],
         job_uid=status.get("jobUID", ""),
-        let_go="letGoAt" in status,
+        resumed="letGoAt" in status,
         supersedes=status.get("supersedes", ""),
         deleted=deleted,
     )
