@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 
 from devtools.bench import process_usage
-from devtools.bench.event_times import JobTimes, ReceiptTimes, watching
+from devtools.bench.event_times import JobTimes, ReceiptTimes
 from devtools.bench.figures import Figure, p99
 from devtools.bench.fleet import FAST, Fleet, fleet
+from devtools.cluster.watch import watching
 
 
 class Burst:
@@ -14,7 +15,10 @@ class Burst:
         plane, self.jobs, self.receipts = made.plane, JobTimes(), ReceiptTimes()
         processes = [plane.api_server, plane.etcd, plane.controller_manager, *[made.operator.process] * guarded]
         slot = made.make_due(made.spread(count))
-        with watching(made.kube, "jobs", self.jobs, whole=False), watching(made.kube, "runreceipts", self.receipts):
+        with (
+            watching(made.kube, "jobs", self.jobs, metadata_only=True),
+            watching(made.kube, "runreceipts", self.receipts),
+        ):
             time.sleep(max(0, slot - time.time()))
             before = {process: process_usage.cpu_seconds(process) for process in processes}
             awaited = self.jobs.resumed if guarded else self.jobs.created

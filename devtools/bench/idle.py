@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from devtools.bench import process_usage
-from devtools.bench.event_times import JobTimes, Times, watching
+from devtools.bench.event_times import JobTimes, Times
 from devtools.bench.figures import Figure, p99
 from devtools.bench.fleet import Fleet, requests_of_operator
 from devtools.bench.steady import SCRAPE_SECONDS
@@ -15,6 +15,7 @@ from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.watch import watching
 
 LOCKS, HANDOVERS_EACH, PAUSE_SECONDS = 10, 10, 0.5
 
@@ -75,7 +76,7 @@ def handover(made: Fleet) -> Iterator[Figure]:
     def running(line: list[Object]) -> Object:
         return wait_for(lambda: [job for job in line if job["metadata"]["uid"] in jobs.resumed])[0]
 
-    with watching(kube, "jobs", jobs, whole=False), watching(kube, "leases", lease_changed):
+    with watching(kube, "jobs", jobs, metadata_only=True), watching(kube, "leases", lease_changed):
         for lock in (f"lock-{number}" for number in range(LOCKS)):
             names = [f"{lock}-user-{number}" for number in range(HANDOVERS_EACH + 1)]
             for name in names:

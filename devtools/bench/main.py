@@ -28,18 +28,18 @@ NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "soak"]
 
 
 def measure(names: list[str], size: int, minutes: int) -> Iterator[Figure]:
-    if chosen := [benchmark for name, benchmark in ON_FLEET.items() if name in names]:
+    if on_fleet := [ON_FLEET[name] for name in ON_FLEET if name in names]:
         with fleet(size, audit=True) as made:
             made.start_operator()
-            for benchmark in chosen:
-                yield from benchmark(made)
-    if chosen := [benchmark for name, benchmark in ON_NODE.items() if name in names]:
+            for of_fleet in on_fleet:
+                yield from of_fleet(made)
+    if on_node := [ON_NODE[name] for name in ON_NODE if name in names]:
         with node.cluster() as plane:
-            for benchmark in chosen:
-                yield from benchmark(plane)
-    for name, benchmark in ALONE.items():
+            for of_node in on_node:
+                yield from of_node(plane)
+    for name, alone in ALONE.items():
         if name in names:
-            yield from benchmark(size)
+            yield from alone(size)
     if "soak" in names:
         yield from steady.soak(size, minutes)
 

@@ -48,8 +48,7 @@ def start(plane: ControlPlane) -> Iterator[Figure]:
     times: dict[str, list[float]] = {"guarded": [], "plain": []}
     for name in times:
         # The uptime is a clock that a pod shares with this process, and that busybox can read to 10 ms.
-        spec = {"schedule": manifests.YEARLY, "guard": name == "guarded"}
-        kube.create(manifests.cronjob(name, "cat /proc/uptime", **spec))
+        kube.create(manifests.cronjob(name, "cat /proc/uptime", schedule=manifests.YEARLY, guard=name == "guarded"))
     for _ in range(STARTS):
         for name, taken in times.items():
             began = float(Path("/proc/uptime").read_text().split()[0])

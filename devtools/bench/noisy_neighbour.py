@@ -1,10 +1,13 @@
 """One pod's wait for its lock, alone and while another pod floods the operator."""
 
+import ctypes
 import multiprocessing
 import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 from devtools.bench.figures import Figure, p99
 from devtools.bench.fleet import Fleet
@@ -14,10 +17,10 @@ from devtools.cluster.kube import Kube, Object
 from devtools.cluster.waiting import wait_for
 
 ROUNDS, CONNECTIONS = 100, 32
-ASK = {"report": {}}
+ASK: Object = {"report": {}}
 
 
-def _flood(kubeconfig, pod: Object, refused) -> None:
+def _flood(kubeconfig: Path, pod: Object, refused: ctypes.c_longlong) -> None:
     def call() -> None:
         with Caller(Kube(kubeconfig), pod) as caller:
             while True:
@@ -46,9 +49,9 @@ def neighbour(made: Fleet) -> Iterator[Figure]:
     for name in ("quiet", "noisy"):
         kube.create(manifests.cronjob(name, schedule=manifests.YEARLY, guard=True, settings={"lock-mode": "OnRequest"}))
         kube.manual_job(name, name)
-        pods += wait_for(lambda name=name: kube.pods_of(name))
+        pods += wait_for(partial(kube.pods_of, name))
     processes = multiprocessing.get_context("spawn")
-    refused = processes.Value("q", 0, lock=False)
+    refused = processes.RawValue(ctypes.c_longlong, 0)
     flood = processes.Process(target=_flood, args=(kube.kubeconfig, pods[1], refused))
     with Caller(kube, pods[0]) as caller:
         alone = _waits(caller)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from devtools.bench.event_times import watching
 from devtools.cluster.caller import Caller
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.watch import watching
 
 RUN_SECONDS = 2
 

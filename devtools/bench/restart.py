@@ -2,20 +2,20 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlencode
 
 import msgspec
 
 from devtools.bench import process_usage, seed
-from devtools.bench.event_times import JobTimes, ReceiptTimes, connections, watching
+from devtools.bench.event_times import JobTimes, ReceiptTimes
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import Fleet
 from devtools.cluster.kube import ALL, ApiError, Kube, Object
 from devtools.cluster.shell import HarnessError
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.watch import watching
 from runreceipt.kube.client import ANY_VERSION, PAGE
 
 KINDS = ("runreceipts", "cronjobs", "jobs", "pods", "leases")
@@ -27,13 +27,12 @@ class Page(msgspec.Struct):
 
 def bare_list(kube: Kube) -> float:
     """Read the same kinds side by side, in the same way, and keep nothing."""
-    pool = connections(kube)
 
     def read(kind: str) -> None:
-        query = ANY_VERSION
+        query: Mapping[str, object] = ANY_VERSION
         while all(query.values()):
-            url = f"{kube.server}{kube.path(kind, namespace=ALL)}?{urlencode({'limit': PAGE, **query})}"
-            query = {"continue": msgspec.json.decode(pool.request("GET", url).data, type=Page).metadata.get("continue")}
+            body = kube.stream(kube.path(kind, namespace=ALL), None, limit=PAGE, **query).data
+            query = {"continue": msgspec.json.decode(body, type=Page).metadata.get("continue")}
 
     began = time.time()
     with ThreadPoolExecutor(len(KINDS)) as threads:
@@ -54,7 +53,7 @@ def _start(kube: Kube, number: int) -> Object | None:
 def restart(made: Fleet) -> Iterator[Figure]:
     kube, operator, jobs, receipts = made.kube, made.operator, JobTimes(), ReceiptTimes()
     first, *interrupted = made.spread(min(51, made.size))
-    with watching(kube, "jobs", jobs, whole=False), watching(kube, "runreceipts", receipts):
+    with watching(kube, "jobs", jobs, metadata_only=True), watching(kube, "runreceipts", receipts):
         started = [wait_for(functools.partial(_start, kube, number))["metadata"] for number in interrupted]
         jobs.resumed.wait(len(started), "Jobs to be resumed")
         operator.kill()

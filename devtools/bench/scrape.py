@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,11 +14,14 @@ from runreceipt.metrics import Metrics
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.config import Config
+from runreceipt.model.receipt import RunReceipt
 from runreceipt.model.settings import Retention
 
+Stored = TypeVar("Stored", CronJob, RunReceipt)
 
-def renamed(obj, name, version, **fields):
-    return replace(obj, metadata=replace(obj.metadata, name=name, uid=name, resource_version=str(version)), **fields)
+
+def renamed(obj: Stored, name: str, version: int) -> Stored:
+    return replace(obj, metadata=replace(obj.metadata, name=name, uid=name, resource_version=str(version)))
 
 
 def scrape(size: int) -> Iterator[Figure]:
@@ -28,13 +32,13 @@ def scrape(size: int) -> Iterator[Figure]:
     metrics = Metrics(cache)
     cache.namespaces.put(*world.all(Namespace))
 
-    def put(count, version):
+    def put(count: int, version: int) -> None:
         for name in (f"cronjob-{number}" for number in range(count)):
-            cache.cronjobs.put(renamed(*world.all(CronJob), name, version))
+            cache.cronjobs.put(renamed(world.all(CronJob)[0], name, version))
             for index, receipt in enumerate(story.receipts()):
                 spec = replace(receipt.spec, cron_job=name, queue=name)
                 status = replace(receipt.status, job_uid=f"{name}-{index}")
-                cache.receipts.put(renamed(receipt, f"{name}-{index}", version, spec=spec, status=status))
+                cache.receipts.put(renamed(replace(receipt, spec=spec, status=status), f"{name}-{index}", version))
 
     for version, changed in enumerate((size, size // 10, 0), 1):
         put(changed, version)

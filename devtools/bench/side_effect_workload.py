@@ -9,14 +9,19 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 ROUNDS = 200
 
 
-def call(connection, method, path, body=None, **headers):
+def call(
+    connection: http.client.HTTPConnection, method: str, path: str, body: object = None, **headers: str
+) -> tuple[Any, float]:
     began = time.perf_counter()
-    connection.request(method, path, body and json.dumps(body), {"Content-Type": "application/json", **headers})
+    connection.request(
+        method, path, json.dumps(body) if body else None, {"Content-Type": "application/json", **headers}
+    )
     response = connection.getresponse()
     answer = response.read()
     took = time.perf_counter() - began
@@ -24,11 +29,11 @@ def call(connection, method, path, body=None, **headers):
     return json.loads(answer), took
 
 
-def resident(status):
+def resident(status: str) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def main():
+def main() -> None:
     sidecar = http.client.HTTPConnection(os.environ["RUNRECEIPT_URL"].removeprefix("http://"))
     trust = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
     api = http.client.HTTPSConnection(os.environ["KUBERNETES_SERVICE_HOST"], context=trust)

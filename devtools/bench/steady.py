@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from devtools.bench import pods, process_usage
-from devtools.bench.event_times import ReceiptTimes, watching
+from devtools.bench.event_times import ReceiptTimes
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import Fleet, fleet
+from devtools.cluster.watch import watching
 
 SCRAPE_SECONDS = 30
 SOAK_RUNS_A_MINUTE = 100

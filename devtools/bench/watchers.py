@@ -40,7 +40,7 @@ async def through_kopf(client: Client, heard: Heard) -> None:
 
 async def through_models(client: Client, heard: Heard) -> None:
     jobs = official.BatchV1Api(official.ApiClient(client.configuration))
-    async for _ in official_watch.Watch().stream(jobs.list_job_for_all_namespaces):
+    async for _ in official_watch.Watch().stream(jobs.list_job_for_all_namespaces):  # type: ignore[no-untyped-call]
         heard()
 
 
@@ -75,9 +75,10 @@ def watchers(size: int) -> Iterator[Figure]:
         seed.store(made.plane, [first])
         outputs = []
         for way in WAYS:
-            argv = [sys.executable, "-m", __name__, way, made.plane.kubeconfig, str(len(rest))]
+            argv = [sys.executable, "-m", __name__, way, str(made.plane.kubeconfig), str(len(rest))]
             process = stack.enter_context(subprocess.Popen(argv, cwd=ROOT, stdout=subprocess.PIPE, text=True))
             stack.callback(process.kill)
+            assert process.stdout
             process.stdout.readline()
             outputs.append(process.stdout)
         seed.store(made.plane, rest)

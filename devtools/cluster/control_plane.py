@@ -12,8 +12,9 @@ import yaml
 
 from devtools.cluster import pki, tools
 from devtools.cluster.component import Component, components, free_port
-from devtools.cluster.kube import ApiError, Kube
+from devtools.cluster.kube import ApiError, Kube, Object
 from devtools.cluster.places import ROOT, state_dir
+from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
 
 SERVICE_RANGE = "10.96.0.0/24"
@@ -105,17 +106,41 @@ class ControlPlane:
         def ready() -> bool:
             self.api_server.require_running()
             try:
-                return self.kube.request("GET", "/readyz") == "ok"
+                return bool(self.kube.request("GET", "/readyz") == "ok")
             except ApiError:
                 return False
 
         wait_for(ready, 300, what="the API server")
 
+    def etcd_revision(self) -> int:
+        """It is also the highest resourceVersion."""
+        answer = run("etcdctl", f"--endpoints={self.etcd_url}", "get", "/", "--write-out=json").stdout
+        return int(json.loads(answer)["header"]["revision"])
+
+    def save_etcd(self) -> None:
+        """Copy etcd's disk as it is at one moment, as a volume snapshot does."""
+        self.etcd.freeze()
+        try:
+            run("cp", "--archive", self.directory / "etcd", self.directory / "etcd-backup")
+        finally:
+            self.etcd.thaw()
+
+    def restore_etcd(self) -> int:
+        """Go back to that copy, and return its revision. The API server is left stopped."""
+        self.api_server.kill()
+        self.etcd.kill()
+        shutil.rmtree(self.directory / "etcd")
+        (self.directory / "etcd-backup").rename(self.directory / "etcd")
+        self.etcd.start()
+        health = ("etcdctl", f"--endpoints={self.etcd_url}", "endpoint", "health")
+        wait_for(lambda: self.etcd.require_running() and run(*health, check=False).returncode == 0, what="etcd")
+        return self.etcd_revision()
+
     def apply_crds(self) -> None:
         crds = [self.kube.apply(yaml.safe_load(path.read_text())) for path in sorted(ROOT.glob("crds/*.yaml"))]
         wait_for(lambda: all(self.kube.path(crd["spec"]["names"]["plural"]) for crd in crds), what="the CRDs")
 
-    def audit_events(self) -> list[dict[str, object]]:
+    def audit_events(self) -> list[Object]:
         return [json.loads(line) for line in self.audit_log.read_text().split("\n")[:-1]]
 
     def _prepare(self) -> None:

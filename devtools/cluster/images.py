@@ -28,7 +28,7 @@ class Image:
 
     @property
     def tag(self) -> str:
-        return self.descriptor["digest"].removeprefix("sha256:")[:12]
+        return str(self.descriptor["digest"]).removeprefix("sha256:")[:12]
 
     def write_archive(self, path: Path, names: Sequence[str], without: Collection[str]) -> None:
         """Leaving out the blobs that the receiver has is what makes a reload take a moment."""
@@ -132,7 +132,7 @@ def _exported(reference: str) -> Image | None:
 
 
 def _blob(descriptor: dict[str, Any]) -> str:
-    return "blobs/" + descriptor["digest"].replace(":", "/")
+    return "blobs/" + str(descriptor["digest"]).replace(":", "/")
 
 
 def _buildah(*args: object) -> str:

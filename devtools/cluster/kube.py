@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 import urllib3
 import yaml
 
+from devtools.cluster import manifests
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
 
@@ -36,6 +37,10 @@ class NotFound(ApiError, LookupError):
 
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _is_json(response: urllib3.BaseHTTPResponse) -> bool:
+    return response.headers.get("Content-Type", "").startswith("application/json")
 
 
 class Kube:
@@ -76,19 +81,44 @@ class Kube:
     ) -> Any:
         """Any call: the decoded JSON, or the text of another kind of answer."""
         __tracebackhide__ = True
+        response = self._send(method, path, body, headers, query, preload_content=True)
+        return response.json() if _is_json(response) else response.data.decode(errors="replace")
+
+    def stream(self, path: str, headers: Mapping[str, str] | None = None, **query: object) -> urllib3.BaseHTTPResponse:
+        """A GET whose body is still unread and undecoded, as a watch needs."""
+        return self._send("GET", path, None, headers, query, preload_content=False)
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        headers: Mapping[str, str] | None,
+        query: Mapping[str, object],
+        *,
+        preload_content: bool,
+    ) -> urllib3.BaseHTTPResponse:
+        __tracebackhide__ = True
         sent = urllib3.HTTPHeaderDict({"Content-Type": "application/json", **(headers or {})})
         sent.extend(self._headers)
         url = f"{self.server}{path}?{urlencode({k: v for k, v in query.items() if v is not None})}"
+        content = None if body is None else json.dumps(body)
         try:
-            response = self._pool.request(method, url, body=None if body is None else json.dumps(body), headers=sent)
+            response = self._pool.request(method, url, body=content, headers=sent, preload_content=preload_content)
         except urllib3.exceptions.HTTPError as error:
             raise ConnectionError(f"{method} {path}: {error}") from None
         self.warnings = [w.split(" ", 2)[2][1:-1].replace('\\"', '"') for w in response.headers.getlist("Warning")]
-        is_json = response.headers.get("Content-Type", "").startswith("application/json")
-        answer = response.json() if is_json else response.data.decode(errors="replace")
         if response.status >= 400:
-            message = answer.get("message", answer) if is_json else answer
+            text = response.data.decode(errors="replace")
+            message = response.json().get("message", text) if _is_json(response) else text
             raise (NotFound if response.status == 404 else ApiError)(response.status, message)
+        return response
+
+    def _object(
+        self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None, **query: object
+    ) -> Object:
+        __tracebackhide__ = True
+        answer: Object = self.request(method, path, body, headers, **query)
         return answer
 
     def path(self, kind: str, name: str = "", namespace: str | None = None, subresource: str = "") -> str:
@@ -113,24 +143,24 @@ class Kube:
 
     def create(self, body: Object, namespace: str | None = None, *, dry_run: bool = False) -> Object:
         path = self.path(body["kind"], "", namespace or body["metadata"].get("namespace"))
-        return self.request("POST", path, body, dryRun="All" if dry_run else None, fieldValidation="Strict")
+        return self._object("POST", path, body, dryRun="All" if dry_run else None, fieldValidation="Strict")
 
     def apply(self, body: Object, namespace: str | None = None) -> Object:
         path = self.path(body["kind"], body["metadata"]["name"], namespace or body["metadata"].get("namespace"))
         headers = {"Content-Type": "application/apply-patch+yaml"}
-        return self.request("PATCH", path, body, headers, fieldManager="tests", force="true")
+        return self._object("PATCH", path, body, headers, fieldManager="tests", force="true")
 
     def replace(self, body: Object, *, subresource: str = "") -> Object:
         meta = body["metadata"]
-        return self.request("PUT", self.path(body["kind"], meta["name"], meta.get("namespace"), subresource), body)
+        return self._object("PUT", self.path(body["kind"], meta["name"], meta.get("namespace"), subresource), body)
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object:
-        return self.request("GET", self.path(kind, name, namespace))
+        return self._object("GET", self.path(kind, name, namespace))
 
     def find(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
         path = self.path(kind, name, namespace)
         try:
-            return self.request("GET", path)
+            return self._object("GET", path)
         except NotFound:
             return None
 
@@ -152,7 +182,7 @@ class Kube:
     ) -> Object:
         """A dict is a merge patch; a list is a JSON patch."""
         headers = {"Content-Type": f"application/{'merge' if isinstance(patch, dict) else 'json'}-patch+json"}
-        return self.request("PATCH", self.path(kind, name, namespace, subresource), patch, headers)
+        return self._object("PATCH", self.path(kind, name, namespace, subresource), patch, headers)
 
     def delete(self, kind: str, name: str, namespace: str | None = None, *, grace: int | None = None) -> None:
         """As `kubectl delete --wait=false` does: dependents go too, in the background."""
@@ -160,7 +190,7 @@ class Kube:
         self.request("DELETE", path, propagationPolicy="Background", gracePeriodSeconds=grace)
 
     def logs(self, pod: str, container: str | None = None, namespace: str | None = None) -> str:
-        return self.request("GET", self.path("pods", pod, namespace, "log"), container=container)
+        return str(self.request("GET", self.path("pods", pod, namespace, "log"), container=container))
 
     def kubectl(self, *args: object, check: bool = True, input: str | None = None) -> subprocess.CompletedProcess[str]:
         """Run kubectl, or a plugin of it, in this namespace and as this user."""
@@ -184,17 +214,7 @@ class Kube:
 
     def job_of(self, cronjob: str, name: str) -> Object:
         """The manifest of a Job from the CronJob's template."""
-        owner = self.get("cronjobs", cronjob)
-        template = owner["spec"]["jobTemplate"]
-        inherited = template.get("metadata", {})
-        reference = {"apiVersion": "batch/v1", "kind": "CronJob", "name": cronjob, "uid": owner["metadata"]["uid"]}
-        metadata = {
-            "name": name,
-            "labels": inherited.get("labels", {}),
-            "annotations": inherited.get("annotations", {}),
-            "ownerReferences": [reference | {"controller": True}],
-        }
-        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template["spec"]}
+        return manifests.job_of(self.get("cronjobs", cronjob), name)
 
     def manual_job(self, cronjob: str, name: str = "", annotations: Mapping[str, str] | None = None) -> Object:
         """Create the Job that `kubectl create job --from=cronjob/...` does."""

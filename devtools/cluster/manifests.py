@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from devtools.cluster.kube import Object
-
 BUSYBOX = "localhost/busybox:1"
 PYTHON = "localhost/runreceipt:dev"  # the operator's image: python3, sh and the Python client, with no curl or wget
 YEARLY = "0 0 1 1 *"  # for a CronJob that should run only when the test makes it
@@ -23,7 +21,7 @@ def next_minute(margin: float = 10) -> datetime:
     return (datetime.now(UTC) + timedelta(seconds=60 + margin)).replace(second=0, microsecond=0)
 
 
-def policy(kind: str, name: str, **spec: object) -> Object:
+def policy(kind: str, name: str, **spec: object) -> dict[str, Any]:
     return {"apiVersion": "runreceipt.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
@@ -42,7 +40,7 @@ def cronjob(
     job: Mapping[str, Any] | None = None,
     pod: Mapping[str, Any] | None = None,
     container: Mapping[str, Any] | None = None,
-) -> Object:
+) -> dict[str, Any]:
     """A CronJob whose container, `work`, runs `script` in sh and is not retried.
 
     `settings` become `runreceipt.dev/` annotations. `spec`, `job`, `pod` and `container` add fields at those levels.
@@ -65,3 +63,24 @@ def cronjob(
         "metadata": {"name": name, "annotations": {f"runreceipt.dev/{k}": v for k, v in (settings or {}).items()}},
         "spec": {"schedule": schedule, "concurrencyPolicy": concurrency, "jobTemplate": template, **(spec or {})},
     }
+
+
+def job_of(
+    owner: Mapping[str, Any],
+    name: str = "",
+    *,
+    labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, str] | None = None,
+    **spec: object,
+) -> dict[str, Any]:
+    """A Job from the template of a stored CronJob, which controls it. With no name, the API server makes one up."""
+    template = owner["spec"]["jobTemplate"]
+    inherited = template.get("metadata", {})
+    reference = {"apiVersion": "batch/v1", "kind": "CronJob", "controller": True}
+    metadata = {
+        **({"name": name} if name else {"generateName": "by-hand-"}),
+        "labels": {**inherited.get("labels", {}), **(labels or {})},
+        "annotations": {**inherited.get("annotations", {}), **(annotations or {})},
+        "ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}],
+    }
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template["spec"] | spec}

@@ -27,7 +27,7 @@ def fetch(url: str) -> str:
     """GET straight from the address, whatever proxy the environment names."""
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30) as response:
-            return response.read().decode()
+            return str(response.read(), "utf-8")
     except OSError as error:
         raise ConnectionError(f"{url}: {error}") from None
 
@@ -140,11 +140,11 @@ class LocalOperator:
 
     @property
     def port(self) -> int:
-        return json.loads(self._ports.read_text())["tls"]
+        return int(json.loads(self._ports.read_text())["tls"])
 
     @property
     def metrics_port(self) -> int:
-        return json.loads(self._ports.read_text())["metrics"]
+        return int(json.loads(self._ports.read_text())["metrics"])
 
     def install(
         self, values: chart.Values | None = None, *, flags: Sequence[str] = (), program: Path | None = None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+RESTORED = " (restored)"
+
 
 @dataclass
 class Attempt:
@@ -17,14 +19,20 @@ class Attempt:
     entered: float | None = None
     left: float | None = None
     gone: float | None = None
-    # Its last word: done, turned-away or revoked. Empty if it was killed.
+    # What it said as it ended: done, refused (its lock) or revoked. Empty if it was killed.
     outcome: str = ""
     told_to_stop: bool = False
     hung: bool = False
 
+    @property
+    def real_namespace(self) -> str:
+        return self.namespace.removesuffix(RESTORED)
+
 
 @dataclass
 class Post:
+    """Its namespace is the real name, since a key must stay spent across a restore."""
+
     namespace: str
     key: str
     pod: str
@@ -40,10 +48,16 @@ class Job:
     uid: str
     resumed: bool = False
     suspended: bool = False
-    # It was suspended again, or deleted, after it was let go and before it had finished.
+    # It was suspended again, or deleted, after it was resumed and before it had finished.
     interrupted: bool = False
     finished: bool = False
     deleted: bool = False
+    # The resourceVersions at which it was first and last seen.
+    first_version: int = 0
+    last_version: int = 0
+    # A restore of etcd undid a change to it; or undid its creation, too.
+    rolled_back: bool = False
+    lost: bool = False
 
 
 @dataclass
@@ -63,6 +77,9 @@ class Receipt:
     resumed: bool = False
     supersedes: str = ""
     deleted: bool = False
+    first_version: int = 0
+    # A restore of etcd undid its creation.
+    lost: bool = False
 
     @property
     def final(self) -> bool:
@@ -90,6 +107,15 @@ class Fault:
 
 
 @dataclass
+class EtcdRestore:
+    """The cluster forgot all that happened from `saved` until `stopped`. The kubelet was back at `restarted`."""
+
+    saved: float
+    stopped: float
+    restarted: float
+
+
+@dataclass
 class Evidence:
     attempts: list[Attempt] = field(default_factory=list)
     posts: list[Post] = field(default_factory=list)
@@ -99,6 +125,11 @@ class Evidence:
     faults: list[Fault] = field(default_factory=list)
     # Seconds from the loss of each leader to the first work of the next.
     successions: list[float] = field(default_factory=list)
+    # The same, from a restore of etcd, and from the creation of a Job while another namespace strains the operator.
+    recoveries: list[float] = field(default_factory=list)
+    neighbour_waits: list[float] = field(default_factory=list)
+    # Replicas that ended under such a strain.
+    crashes: list[str] = field(default_factory=list)
     locks: list[str] = field(default_factory=list)
     faults_ended: float = 0
     # What the suite itself destroyed.
@@ -106,3 +137,9 @@ class Evidence:
     force_deleted_pods: list[str] = field(default_factory=list)
     deleted_job_uids: list[str] = field(default_factory=list)
     deleted_namespaces: list[str] = field(default_factory=list)
+    restored_namespaces: list[str] = field(default_factory=list)
+    etcd_restores: list[EtcdRestore] = field(default_factory=list)
+
+    def incarnation(self, namespace: str) -> str:
+        """The name under which to record a new run, Job or receipt. A deletion excuses nothing that comes after it."""
+        return namespace + RESTORED if namespace in self.restored_namespaces else namespace

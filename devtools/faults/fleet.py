@@ -5,12 +5,14 @@ import uuid
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from devtools.cluster import manifests
 from devtools.cluster.kube import Kube, NotFound, Object
 from devtools.cluster.node import NODE_IP
 from devtools.cluster.retries import retry
+from devtools.cluster.waiting import wait_for
 from devtools.faults.evidence import Evidence, Span
 
 SCRIPT = Path(__file__).with_name("workload.sh").read_text()
@@ -51,12 +53,13 @@ class Fleet:
     """Two lasting namespaces, and a doomed one that shares a `cluster/` lock with them."""
 
     def __init__(self, kube: Kube, evidence: Evidence, port: int, *, guard: bool) -> None:
-        self._kube, self._evidence, self._port, self._guard = kube, evidence, port, guard
+        self._kube, self._evidence, self._port, self.is_guarded = kube, evidence, port, guard
         self._id = uuid.uuid4().hex[:6]
         self._labels = {"faults.runreceipt.dev/fleet": self._id}
         self._policy = f"faults-{self._id}"
         self.shared_lock = f"{Style.SHARED}-{self._id}"
         self.namespaces: list[str] = []
+        self.lasting: list[str] = []
         self.doomed = ""
         # For each lock, a lasting CronJob that waits for it.
         self._rivals: dict[str, tuple[str, str]] = {}
@@ -64,7 +67,7 @@ class Fleet:
     def create(self, locks: int) -> None:
         grant = {"namespaceSelector": {"matchLabels": self._labels}, "clusterLocks": [self.shared_lock]}
         self._kube.create(manifests.policy("ClusterRunPolicy", self._policy, **grant))
-        homes = [self._namespace(), self._namespace()]
+        homes = self.lasting = [self._namespace(), self._namespace()]
         for member, home in enumerate(homes):
             self._cronjob(home, self.shared_lock, member)
         styles = [Style.PLAIN, Style.ASKED, Style.HANGS, Style.LONG, *[Style.PLAIN] * locks]
@@ -84,6 +87,21 @@ class Fleet:
         self._close_spans(time.time() - UNWRITTEN_SECONDS)
         retry(lambda: self._kube.delete("namespaces", self.doomed), done_if=(404, 409))
 
+    def recreate_namespace(self, name: str) -> None:
+        """Make a deleted namespace again, once it is gone."""
+        wait_for(lambda: not retry(partial(self._kube.find, "namespaces", name)), 180, what=f"{name} to be gone")
+        self._evidence.restored_namespaces.append(name)
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": self._labels}}
+        retry(partial(self._kube.apply, manifest))
+        wait_for(lambda: retry(partial(self._kube.find, "serviceaccounts", "default", name)))
+
+    def rival_job(self, lock: str, purpose: str) -> Object:
+        """The manifest of a Job that would wait for the lock."""
+        home, cronjob = self._rivals[lock]
+        job = retry(partial(self._kube.within(home).job_of, cronjob, f"{cronjob}-{purpose}-{uuid.uuid4().hex[:6]}"))
+        job["metadata"]["namespace"] = home
+        return job
+
     def lease_of(self, lock: str, operator_namespace: str) -> tuple[str, str]:
         """Its name and its namespace."""
         if lock == self.shared_lock:
@@ -100,13 +118,12 @@ class Fleet:
         self._close_spans(time.time(), everywhere=True)
         for span in self._evidence.spans:
             if span.namespace not in self._evidence.deleted_namespaces:
-                change = ("cronjobs", span.cronjob, {"spec": {"suspend": True}}, span.namespace)
-                retry(lambda change=change: self._kube.patch(*change))
+                retry(partial(self._kube.patch, "cronjobs", span.cronjob, {"spec": {"suspend": True}}, span.namespace))
 
     def delete(self) -> None:
         for kind, name in (*(("namespaces", n) for n in self.namespaces), ("clusterrunpolicies", self._policy)):
             with suppress(NotFound):
-                retry(lambda kind=kind, name=name: self._kube.delete(kind, name), done_if=(404, 409))
+                retry(partial(self._kube.delete, kind, name), done_if=(404, 409))
 
     def _close_spans(self, moment: float, *, everywhere: bool = False) -> None:
         for span in self._evidence.spans:
@@ -130,17 +147,21 @@ class Fleet:
         concurrency, on_locked = MEMBERS[member]
         settings = {"lock": f"cluster/{lock}" if style == Style.SHARED else lock, "on-locked": on_locked}
         # Takeover also works on Jobs that are only observed, so the control does without it.
-        settings |= {"queue": "feed", **(SETTINGS.get(style, {}) if self._guard else {})}
+        settings |= {"queue": "feed", **(SETTINGS.get(style, {}) if self.is_guarded else {})}
         env = [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in FIELDS.items()]
         env += [{"name": "LOCK", "value": lock}, {"name": "ON_REQUEST", "value": "1" * (style == Style.ASKED)}]
-        return manifests.cronjob(
-            f"{lock}-{'abcde'[member]}",
+        name = f"{lock}-{'abcde'[member]}"
+        manifest = manifests.cronjob(
+            name,
             command=["nc", NODE_IP, str(self._port), "-e", "sh", "-c", SCRIPT],
             concurrency=concurrency,
-            guard=self._guard,
+            guard=self.is_guarded,
             settings=settings,
             spec={"successfulJobsHistoryLimit": 1},
             job={"backoffLimit": 2},
             pod={"terminationGracePeriodSeconds": GRACE_SECONDS, "automountServiceAccountToken": False},
             container={"env": env},
         )
+        # As `kubectl receipts guard` writes it, so that a Job with no owner still names its CronJob.
+        manifest["spec"]["jobTemplate"]["metadata"]["annotations"] = {"runreceipt.dev/cronjob": name}
+        return manifest

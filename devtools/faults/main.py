@@ -8,10 +8,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from devtools.cluster import chart, images, tools
 from devtools.cluster.environment import SHARED_RATE, throwaway
 from devtools.cluster.node import Cluster
+from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import HarnessError, say
 from devtools.faults import suite, verdict
 
@@ -31,7 +33,10 @@ def parser() -> argparse.ArgumentParser:
     add("--faults", type=int, default=100, help="go on until this many faults have taken effect")
     add("--minutes", type=float, default=60, help="begin no fault after this long, even if short of those")
     add("--locks", type=int, default=16, choices=range(2, 41), metavar="2..40", help="how many locks are contended")
-    add("--only", nargs="+", choices=suite.KINDS, metavar="KIND", help=f"any of: {', '.join(suite.KINDS)}")
+    choose = options.add_mutually_exclusive_group().add_argument
+    choose("--only", nargs="+", choices=suite.KINDS, metavar="KIND", help=f"any of: {', '.join(suite.KINDS)}")
+    brief = "a short run on 3 locks, until each of these kinds has taken effect once, or for 8 minutes"
+    choose("--once", nargs="+", choices=suite.KINDS, metavar="KIND", help=brief)
     add("--no-guard", action="store_true", help="the control: the same CronJobs unguarded, which must fail")
     add("--keep", type=Path, metavar="DIR", help="write the evidence and the operator's logs there")
     return options
@@ -39,11 +44,19 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str]) -> int:
     args = parser().parse_args(argv)
+    if args.once:
+        # Parsed again with other defaults, so that a flag that was given still counts.
+        short = argparse.Namespace(runs=8, faults=len(set(args.once)), minutes=8, locks=3)
+        args = parser().parse_args(argv, short)
     if not tools.is_root():
         raise HarnessError("The fault suite runs real pods, and the kubelet needs root")
     # With no guard there is no sidecar to kill or cut off, and no lock is granted.
     needs_guard = ("kill-sidecar", "cut-pods-off", "delete-held-lease", "kill-leader-between-writes")
-    kinds = [kind for kind in args.only or suite.KINDS if not (args.no_guard and kind in needs_guard)]
+    kinds = [
+        kind
+        for kind in dict.fromkeys(args.only or args.once or suite.KINDS)
+        if not (args.no_guard and kind in needs_guard)
+    ]
     goal = verdict.Goal(args.runs, args.faults, kinds)
     tools.ensure_debian(tools.NODE_PACKAGES)
     say("Building the operator's image")
@@ -51,6 +64,7 @@ def main(argv: list[str]) -> int:
     with throwaway() as environment, ExitStack() as stack:
         say("Starting Kubernetes")
         cluster, operator = environment.plane, environment.operator
+        assert isinstance(cluster, Cluster) and isinstance(operator, ChartOperator)
         cluster.up(controller_flags=SHARED_RATE, api_server_flags=[UNCACHED])
         stack.enter_context(environment.entered())
         if args.keep:
@@ -79,7 +93,7 @@ def _keeping_logs(cluster: Cluster, directory: Path) -> Iterator[None]:
 
     def follow() -> None:
         with ExitStack() as files:
-            pairs = {}
+            pairs: dict[Path, tuple[BinaryIO, BinaryIO]] = {}
             while not stop.wait(1):
                 with suppress(FileNotFoundError):
                     for log in set(cluster.directory.glob(f"pod-logs/{chart.NAMESPACE}_*/*/*.log")) - pairs.keys():

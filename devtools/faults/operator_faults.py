@@ -6,33 +6,29 @@ import re
 import signal
 import time
 import uuid
-from contextlib import ExitStack
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from random import Random
 from urllib.parse import urlsplit
+
+import urllib3
 
 from devtools.cluster.kube import Object
 from devtools.cluster.retries import retry
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.watch import watching
+from devtools.faults.evidence import EtcdRestore
 from devtools.faults.testbed import NoEffect, Replica, Testbed
-from devtools.faults.watched_objects import watching
+from devtools.faults.watched_objects import note_etcd_restore
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
-SUCCESSION_PATIENCE = 120
+PADDING = 3000  # revisions
 
 
 def _succession(testbed: Testbed, lost_at: float) -> str:
-    """Time how long it is until a leader works: only a leader writes a new Job's receipt."""
-    name = f"probe-{uuid.uuid4().hex[:6]}"
-    retry(lambda: testbed.probes.manual_job("probe", name), done_if=(409,))
-    try:
-        wait_for(
-            lambda: any(r["status"].get("jobName") == name for r in testbed.probes.receipts()), SUCCESSION_PATIENCE
-        )
-    finally:
-        testbed.evidence.successions.append(seconds := time.time() - lost_at)
-        testbed.probes.delete("jobs", name)
-    return f"a leader worked again after {seconds:.1f} s"
+    return f"the wait for a working leader was {testbed.probe(lost_at, testbed.evidence.successions):.1f} s"
 
 
 def _replace(testbed: Testbed, dice: Random, killed: Replica) -> None:
@@ -73,7 +69,7 @@ def kill_leader_between_writes(testbed: Testbed, dice: Random) -> str:
     grants: queue.Queue[Object] = queue.Queue()
     armed = [True]
 
-    def on_lease(lease: Object, _: bool) -> None:
+    def on_lease(_: str, lease: Object) -> None:
         uid, holder = lease["metadata"]["uid"], lease["spec"].get("holderIdentity", "")
         before, holders[uid] = holders.get(uid), holder
         if before == "" and holder.partition("/")[0] in testbed.fleet.namespaces and armed:
@@ -83,7 +79,7 @@ def kill_leader_between_writes(testbed: Testbed, dice: Random) -> str:
 
     deadline = time.time() + 75
     try:
-        with watching(testbed.cluster, "leases", on_lease):
+        with watching(testbed.kube, "leases", on_lease, relist=True):
             while True:
                 try:
                     holder = grants.get(timeout=max(0, deadline - time.time()))
@@ -138,7 +134,7 @@ def compact_etcd(testbed: Testbed, dice: Random) -> str:
     ):
         time.sleep(dice.uniform(2, 4))
         testbed.inside("ss", "--kill", "--tcp", f"sport = :{_api_port(testbed)} and dst {leader.ip}")
-        revision = json.loads(run(*etcdctl, "get", "/", "--write-out=json").stdout)["header"]["revision"]
+        revision = testbed.cluster.etcd_revision()
         run(*etcdctl, "compact", "--physical", revision)
     wait_for(lambda: refusals() > before, 50, what="a watch to be refused as too old", every=2)
     return f"compacted to revision {revision}; {refusals() - before} of the leader's watches got 410 Gone"
@@ -160,7 +156,9 @@ def _busy_watches(testbed: Testbed, replica: Replica) -> list[int]:
 def stall_watch(testbed: Testbed, dice: Random) -> str:
     """Drop what the API server sends on some of the leader's watches, until the leader gives them up by itself."""
     leader = testbed.replicas()[0]
-    busy = wait_for(lambda: len(found := _busy_watches(testbed, leader)) > 2 and found, 60, what="busy watches")
+    busy = wait_for(
+        lambda: found if len(found := _busy_watches(testbed, leader)) > 2 else None, 60, what="busy watches"
+    )
     ports = {port for port in busy if dice.random() < 0.5} or {busy[0]}
     rules = [f"-p tcp -d {leader.ip} --sport {_api_port(testbed)} --dport {port} -j DROP" for port in ports]
     began = time.time()
@@ -207,6 +205,43 @@ def upgrade_chart(testbed: Testbed, dice: Random) -> str:
     return f"helm upgrade replaced both replicas, with {' and '.join(sorted(after))}"
 
 
+def restore_etcd(testbed: Testbed, dice: Random) -> str:
+    """As Kubernetes advises, its own components are restarted. The operator is not, and has to notice by itself."""
+    cluster, evidence = testbed.cluster, testbed.evidence
+    testbed.replicas()
+    saved = time.time()
+    cluster.save_etcd()
+    # A real backup is hours old. With a small gap, the revision would soon pass its old height and hide the restore.
+    with ThreadPoolExecutor(8) as threads, urllib3.PoolManager(maxsize=8) as etcd:
+        put = {"key": b64encode(b"/faults/padding").decode()}
+        list(threads.map(lambda _: etcd.request("POST", f"{cluster.etcd_url}/v3/kv/put", json=put), range(PADDING)))
+    known = len(evidence.attempts)
+    for lock in dice.sample(evidence.locks, min(3, len(evidence.locks))):
+        testbed.fleet.start_by_hand(lock)
+    with suppress(AssertionError):  # whether or not a run comes, the copy must be restored
+        wait_for(lambda: len(evidence.attempts) > known, 30)
+    time.sleep(dice.uniform(1, 8))
+
+    restarted = (cluster.controller_manager, cluster.scheduler, cluster.kubelet, cluster.proxy)
+    for component in restarted:
+        component.kill()
+    highest, stopped = cluster.etcd_revision(), time.time()
+    revision = cluster.restore_etcd()
+    lost_before = sum(job.lost for job in evidence.jobs.values())
+    note_etcd_restore(evidence, revision)
+    lost = sum(job.lost for job in evidence.jobs.values()) - lost_before
+    cluster.api_server.start()
+    cluster.wait_ready()
+    evidence.etcd_restores.append(restore := EtcdRestore(saved, stopped, restarted=time.time()))
+    for component in restarted:
+        component.start()
+    seconds = testbed.probe(restore.restarted, evidence.recoveries)
+    if revision >= highest:
+        raise NoEffect("the revision did not fall")
+    fall = f"the revision fell from {highest} to {revision}, which lost {stopped - saved:.0f} s and {lost} Jobs"
+    return f"{fall}; the wait for a working leader was {seconds:.1f} s"
+
+
 FAULTS = (
     kill_one_replica,
     kill_both_replicas,
@@ -217,4 +252,5 @@ FAULTS = (
     stall_watch,
     answer_429,
     upgrade_chart,
+    restore_etcd,
 )

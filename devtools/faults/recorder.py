@@ -31,7 +31,7 @@ class Trap:
     step: str
     fits: Callable[[Attempt], bool]
     caught: Future[Attempt] = field(default_factory=Future)
-    released: bool = False
+    released: threading.Event = field(default_factory=threading.Event)
 
 
 class Recorder:
@@ -63,7 +63,7 @@ class Recorder:
         try:
             yield trap.caught
         finally:
-            trap.released = True
+            trap.released.set()
             self._traps.remove(trap)
 
     async def _serve(self) -> None:
@@ -74,13 +74,15 @@ class Recorder:
         server.close()
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        attempt, replies = None, []
+        attempt: Attempt | None = None
+        replies = []
         # The reading goes on while a reply is held back, or the end of a run that is killed meanwhile would be missed.
         with suppress(ConnectionError, asyncio.CancelledError):
             while line := await reader.readline():
                 step, *words = line.decode().split()
-                if step == "start":
-                    attempt = Attempt(*words, started=time.time())
+                if attempt is None:  # the first step is `start`
+                    namespace, job, job_uid, pod, lock = words
+                    attempt = Attempt(self._evidence.incarnation(namespace), job, job_uid, pod, lock, time.time())
                     self._evidence.attempts.append(attempt)
                 answer = self._record(attempt, step, words)
                 if answer is not None:
@@ -104,9 +106,9 @@ class Recorder:
             case "end":
                 attempt.outcome = words[0]
             case "post":
-                self._evidence.posts.append(Post(attempt.namespace, words[0], attempt.pod, time.time()))
+                self._evidence.posts.append(Post(attempt.real_namespace, words[0], attempt.pod, time.time()))
             case "posted?":
-                posted = any((p.namespace, p.key) == (attempt.namespace, words[0]) for p in self._evidence.posts)
+                posted = any((p.namespace, p.key) == (attempt.real_namespace, words[0]) for p in self._evidence.posts)
                 return "yes" if posted else "no"
             case "told-to-stop":
                 attempt.told_to_stop = True
@@ -117,15 +119,15 @@ class Recorder:
         """Each key is offered to four runs of a namespace, whatever their locks: only the ledger keeps it to one."""
         if style_of(attempt.lock) == Style.HANGS:
             return []  # waiting for an absent operator could make a sound run as old as a hung one
-        self._starts[attempt.namespace] += 1
-        newest = self._starts[attempt.namespace] // 2
+        self._starts[attempt.real_namespace] += 1
+        newest = self._starts[attempt.real_namespace] // 2
         return [f"item-{newest}", f"item-{newest + 1}"]
 
     async def _reply(self, writer: asyncio.StreamWriter, attempt: Attempt, step: str, answer: str) -> None:
         for trap in list(self._traps):
             if trap.step == step and not trap.caught.done() and trap.fits(attempt):
                 trap.caught.set_result(attempt)
-                await _until(lambda trap=trap: trap.released)
+                await _until(trap.released.is_set)
         if step == "work":
             await self._work(attempt)
         writer.write(f"{answer}\n".encode())

@@ -2,14 +2,17 @@
 
 import ssl
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from random import Random
 
 from devtools.cluster.kube import Object
 from devtools.cluster.retries import retry
 from devtools.cluster.waiting import wait_for
+from devtools.faults import backup
 from devtools.faults.evidence import Attempt
 from devtools.faults.fleet import GRACE_SECONDS, Style, style_of
 from devtools.faults.testbed import NoEffect, Process, Testbed
@@ -24,7 +27,8 @@ def _victim(testbed: Testbed, dice: Random, *, doomed: bool = False) -> Iterator
 
     def fits(attempt: Attempt) -> bool:
         brief = style_of(attempt.lock) not in (Style.HANGS, Style.LONG)
-        return brief and (attempt.namespace == fleet.doomed) == doomed and not attempt.told_to_stop
+        homes = [fleet.doomed] if doomed else fleet.lasting
+        return brief and attempt.namespace in homes and not attempt.told_to_stop
 
     with testbed.recorder.trap("work" if doomed else dice.choice(("work", "post")), fits) as caught:
         if doomed:
@@ -42,8 +46,8 @@ def _victim(testbed: Testbed, dice: Random, *, doomed: bool = False) -> Iterator
 
 def _death(victim: Attempt) -> str:
     began = time.time()
-    wait_for(lambda: victim.gone, GRACE_SECONDS + 90, what=f"{victim.pod} to be killed")
-    return f"{victim.pod} lingered for {victim.gone - began:.0f} s inside {victim.lock}, and was killed"
+    gone = wait_for(lambda: victim.gone, GRACE_SECONDS + 90, what=f"{victim.pod} to be killed")
+    return f"{victim.pod} lingered for {gone - began:.0f} s inside {victim.lock}, and was killed"
 
 
 def kill_sidecar(testbed: Testbed, dice: Random) -> str:
@@ -53,7 +57,8 @@ def kill_sidecar(testbed: Testbed, dice: Random) -> str:
             pod = retry(lambda: testbed.kube.get("pods", victim.pod, victim.namespace))
             if "initContainers" not in pod["spec"]:
                 raise NoEffect("the pod has no sidecar")
-            return pod["status"]["initContainerStatuses"][0]
+            status: Object = pod["status"]["initContainerStatuses"][0]
+            return status
 
         wait_for(lambda: Process(testbed.cluster, sidecar()), 60).kill()
         if dice.random() < 0.5:
@@ -85,6 +90,66 @@ def delete_running_job(testbed: Testbed, dice: Random) -> str:
         return _death(victim)
 
 
+def orphan_running_job(testbed: Testbed, dice: Random) -> str:
+    """The pod runs on with no Job. Its lock must stay held until the pod ends, and must be freed then."""
+    with _victim(testbed, dice) as victim:
+        kube = testbed.kube.within(victim.namespace)
+        testbed.evidence.deleted_job_uids.append(victim.job_uid)
+        retry(lambda: kube.request("DELETE", kube.path("jobs", victim.job), propagationPolicy="Orphan"), done_if=(404,))
+        wait_for(lambda: not retry(lambda: kube.find("jobs", victim.job)), what=f"{victim.job} to be gone")
+        time.sleep(dice.uniform(6, 10))  # long enough for a rival that was wrongly resumed to start
+        pod = retry(lambda: kube.find("pods", victim.pod))
+        if not pod or pod["metadata"].get("ownerReferences") or victim.gone:
+            raise NoEffect(f"{victim.pod} did not run on as an orphan")
+    return f"{victim.job} was deleted, and {victim.pod} ran on inside {victim.lock} with no owner"
+
+
+def create_job_without_controller(testbed: Testbed, dice: Random) -> str:
+    """As a dashboard's "run now" button does: the Job has no owner, or an owner that is not marked as controller."""
+    with _victim(testbed, dice) as victim:
+        jobs = [testbed.fleet.rival_job(victim.lock, purpose) for purpose in ("unowned", "uncontrolled")]
+        del jobs[0]["metadata"]["ownerReferences"]
+        del jobs[1]["metadata"]["ownerReferences"][0]["controller"]
+        del jobs[1]["metadata"]["annotations"]["runreceipt.dev/cronjob"]
+        for job in jobs:
+            retry(partial(testbed.kube.create, job), done_if=(409,))
+        time.sleep(dice.uniform(8, 12))  # long enough for a Job that was not held to start
+        if victim.gone:
+            raise NoEffect(f"{victim.pod} did not stay inside its lock")
+    names = " and ".join(job["metadata"]["name"] for job in jobs)
+    return f"{names} were created while {victim.pod} held their lock"
+
+
+def restore_namespace(testbed: Testbed, dice: Random) -> str:
+    """Back it up while one of its Jobs runs and another is held, delete it, and restore it.
+
+    The running Job has made its posts and keeps the namespace's only lock, so the backup has every key. The next run
+    there is offered one of those keys again.
+    """
+    fleet, evidence = testbed.fleet, testbed.evidence
+    with _victim(testbed, dice, doomed=True) as victim:
+        kube = testbed.kube.within(victim.namespace)
+        fleet.start_by_hand(fleet.shared_lock, victim.namespace)
+        saved = backup.save(kube)
+        fleet.delete_doomed()
+        try:
+            _death(victim)
+        finally:
+            fleet.renew_doomed()
+    fleet.recreate_namespace(kube.namespace)
+    try:
+        restored = backup.restore(kube, saved)
+        fleet.start_by_hand(fleet.shared_lock, kube.namespace)
+    finally:
+        for cronjob in retry(lambda: kube.list("cronjobs")):
+            retry(partial(kube.patch, "cronjobs", cronjob["metadata"]["name"], {"spec": {"suspend": True}}))
+    home = evidence.incarnation(kube.namespace)
+    wait_for(lambda: any(a.namespace == home and a.left for a in evidence.attempts), 180, what=f"a run in {home}")
+    was, now = (Counter(obj["kind"] for obj in objects) for objects in (saved, restored))
+    counts = ", ".join(f"{now[kind]} of {was[kind]} {kind}s" for kind in was)
+    return f"{kube.namespace} was deleted and restored with {counts}, and a run worked there again"
+
+
 def delete_namespace(testbed: Testbed, dice: Random) -> str:
     with _victim(testbed, dice, doomed=True) as victim:
         testbed.fleet.delete_doomed()
@@ -101,7 +166,7 @@ def delete_held_lease(testbed: Testbed, dice: Random) -> str:
         if not lease or victim.job not in lease["spec"].get("holderIdentity", ""):
             raise NoEffect(f"no Lease names {victim.job}")
         retry(lambda: testbed.kube.delete("leases", *place), done_if=(404,))
-        time.sleep(dice.uniform(6, 10))  # long enough for a rival that was wrongly let go to start
+        time.sleep(dice.uniform(6, 10))  # long enough for a rival that was wrongly resumed to start
         return f"{place[0]} was deleted while {victim.pod} held it"
 
 
@@ -139,7 +204,10 @@ FAULTS = (
     evict_pod,
     force_delete_pod,
     delete_running_job,
+    orphan_running_job,
+    create_job_without_controller,
     delete_namespace,
+    restore_namespace,
     delete_held_lease,
     cut_pods_off,
     rotate_certificates,

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from random import Random
 
@@ -14,18 +14,21 @@ from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import HarnessError, say
 from devtools.cluster.waiting import wait_for
-from devtools.faults import operator_faults, run_faults, verdict
+from devtools.cluster.watch import watching
+from devtools.faults import operator_faults, run_faults, tenant_faults, verdict
 from devtools.faults.evidence import Evidence, Fault
 from devtools.faults.fleet import Fleet
 from devtools.faults.recorder import Recorder
 from devtools.faults.testbed import NoEffect, Testbed
-from devtools.faults.watched_objects import note_job, note_receipt, watching
+from devtools.faults.watched_objects import note_job, note_receipt
 
 Injector = Callable[[Testbed, Random], str]
 
 # The two lanes run side by side, so a run is also hit while the operator is in trouble.
-LANES = (operator_faults.FAULTS, run_faults.FAULTS)
+LANES = ((*operator_faults.FAULTS, *tenant_faults.FAULTS), run_faults.FAULTS)
 KINDS = {fault.__name__.replace("_", "-"): fault for lane in LANES for fault in lane}
+# A restore of etcd would undo a fault of the other lane, which has then been recorded and has not happened.
+ALONE = {"restore-etcd"}
 SETTLE_SECONDS = 300
 
 
@@ -49,7 +52,8 @@ def run(
         stack.callback(probes.delete, "namespaces", probes.namespace)
         probes.create(manifests.cronjob("probe", schedule=manifests.YEARLY, job={"parallelism": 0}))
         for kind, note in (("jobs", note_job), ("runreceipts", note_receipt)):
-            stack.enter_context(watching(cluster, kind, partial(_note, fleet, partial(note, evidence))))
+            listener = partial(_note, fleet, partial(note, evidence))
+            stack.enter_context(watching(cluster.kube, kind, listener, relist=True))
         fleet.create(locks)
         for lock in evidence.locks:  # there is work at once, and not only from the next minute on
             fleet.start_by_hand(lock)
@@ -59,13 +63,13 @@ def run(
     return evidence
 
 
-def _note(fleet: Fleet, note: Callable[[Object, bool], None], obj: Object, deleted: bool) -> None:
+def _note(fleet: Fleet, note: Callable[[Object, bool], None], change: str, obj: Object) -> None:
     if obj["metadata"]["namespace"] in fleet.namespaces:
-        note(obj, deleted)
+        note(obj, change == "DELETED")
 
 
 def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) -> None:
-    aborted = threading.Event()
+    aborted, run_lane = threading.Event(), threading.Lock()
 
     def over() -> bool:
         done = verdict.effective(testbed.evidence)
@@ -78,7 +82,8 @@ def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) ->
             for kind in order.sample(kinds, len(kinds)):
                 if aborted.wait(order.uniform(1, 4)) or over():
                     return
-                _attempt(testbed, kind, Random(order.random()))
+                with run_lane if kind in ALONE or KINDS[kind] in run_faults.FAULTS else nullcontext():
+                    _attempt(testbed, kind, Random(order.random()))
 
     with ThreadPoolExecutor() as pool:
         lanes = [pool.submit(lane, [kind for kind in goal.kinds if KINDS[kind] in faults]) for faults in LANES]
@@ -101,7 +106,7 @@ def _attempt(testbed: Testbed, kind: str, dice: Random) -> None:
 
 
 def _settle(testbed: Testbed) -> None:
-    """Start nothing more but one run for each lock. What is still unsettled when patience ends is in the verdict."""
+    """Start nothing more but one run for each lock. What is still unsettled when the wait ends is in the verdict."""
     say("Letting the last runs and slots settle")
     evidence = testbed.evidence
     testbed.recorder.winding_down = True

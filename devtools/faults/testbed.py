@@ -2,9 +2,10 @@
 
 import os
 import signal
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from devtools.cluster.waiting import wait_for
 from devtools.faults.evidence import Evidence
 from devtools.faults.fleet import Fleet
 from devtools.faults.recorder import Recorder
+
+PROBE_SECONDS = 150
 
 
 class NoEffect(Exception):
@@ -81,12 +84,12 @@ class Testbed:
 
     def leader_name(self) -> str:
         lease = self.kube.get("leases", f"{self.operator.name}-leader", self.operator.namespace)
-        return lease["spec"].get("holderIdentity", "")
+        return str(lease["spec"].get("holderIdentity", ""))
 
     def replicas(self) -> list[Replica]:
         """Both of them, once they are ready, the leader first."""
 
-        def ready() -> list[Object]:
+        def ready() -> list[Replica]:
             pods = [pod for pod in retry(self.operator.pods) if "deletionTimestamp" not in pod["metadata"]]
             leader = retry(self.leader_name)
             pods.sort(key=lambda pod: not leader.startswith(pod["metadata"]["name"]))
@@ -101,6 +104,19 @@ class Testbed:
         process = Process(self.cluster, container)
         assert process.directory.exists()
         return Replica(pod["metadata"]["name"], pod["status"]["podIP"], container["restartCount"], process)
+
+    def probe(self, since: float, record: list[float]) -> float:
+        """Create a Job, and record the seconds until it has a receipt, which only a working leader writes.
+
+        If it gets none, that is the operator's failure and not the fault's: the time waited is recorded all the same.
+        """
+        name = f"probe-{uuid.uuid4().hex[:6]}"
+        retry(lambda: self.probes.manual_job("probe", name), done_if=(409,))
+        with suppress(AssertionError):
+            wait_for(lambda: name in [r["status"].get("jobName") for r in retry(self.probes.receipts)], PROBE_SECONDS)
+        record.append(seconds := time.time() - since)
+        retry(lambda: self.probes.delete("jobs", name), done_if=(404,))
+        return seconds
 
     def inside(self, *argv: object) -> str:
         return run(*self.cluster.enter, *argv).stdout

@@ -4,15 +4,21 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple, TypeVar
 
-from devtools.faults.evidence import Attempt, Evidence, Receipt
+from devtools.faults.evidence import Attempt, EtcdRestore, Evidence, Receipt
 
 T = TypeVar("T")
 
 MINUTE = 60
 SUCCESSION_SECONDS = 20
+NEIGHBOUR_SECONDS = 20
+RECOVERY_SECONDS = 90
+# The kinds of fault that are sure to measure each of those times.
+LOSE_THE_LEADER = {"kill-both-replicas", "kill-leader-between-writes", "freeze-leader"}
+STRAIN_THE_OPERATOR = {"create-huge-job", "pile-up-hung-jobs"}
+RESTORE_ETCD = {"restore-etcd"}
 
 
 class Goal(NamedTuple):
@@ -41,26 +47,49 @@ def runs(evidence: Evidence) -> int:
     return len({attempt.job_uid for attempt in evidence.attempts if attempt.entered is not None})
 
 
-def overlaps(evidence: Evidence) -> tuple[list[str], list[str]]:
-    """Pairs that worked under one lock at once: ours to prevent, and a force-deleted pod with its Job's next one."""
-    ours, between_attempts = [], []
-    entered = sorted((a for a in evidence.attempts if a.entered is not None), key=lambda a: a.entered)
-    for lock, attempts in _grouped(entered, lambda a: a.lock).items():
-        for earlier, later in combinations(attempts, 2):
-            seconds = min(earlier.left or math.inf, later.left or math.inf) - later.entered
-            if seconds > 0:
-                replaced = earlier.job_uid == later.job_uid and earlier.pod in evidence.force_deleted_pods
-                case = f"{lock}: {earlier.pod} and {later.pod}, for {seconds:.1f} s"
-                (between_attempts if replaced else ours).append(case)
-    return ours, between_attempts
+def _forgot(restore: EtcdRestore, attempt: Attempt) -> bool:
+    """The run entered its lock after the backup, and had started before the kubelet was back."""
+    return attempt.entered is not None and attempt.entered > restore.saved and attempt.started < restore.restarted
 
 
-def repeated_posts(evidence: Evidence) -> list[str]:
-    return [
-        f"{again.namespace}: {again.key} by {first.pod}, and again by {again.pod}"
-        for first, *rest in _grouped(evidence.posts, lambda post: (post.namespace, post.key)).values()
-        for again in rest
-    ]
+class Overlaps(NamedTuple):
+    """Pairs that worked under one lock at once."""
+
+    preventable: list[str]
+    # A force-deleted pod, with its own Job's next pod.
+    within_a_job: list[str]
+    # A run that a restore of etcd forgot, with one that entered the lock after that restore.
+    with_a_forgotten_run: list[str]
+
+
+def overlaps(evidence: Evidence) -> Overlaps:
+    found = Overlaps([], [], [])
+    entries = sorted(((a.entered, a) for a in evidence.attempts if a.entered is not None), key=lambda entry: entry[0])
+    for lock, of_lock in _grouped(entries, lambda entry: entry[1].lock).items():
+        for (_, earlier), (entered, later) in combinations(of_lock, 2):
+            seconds = min(earlier.left or math.inf, later.left or math.inf) - entered
+            if seconds <= 0:
+                continue
+            case = f"{lock}: {earlier.pod} and {later.pod}, for {seconds:.1f} s"
+            if earlier.job_uid == later.job_uid and earlier.pod in evidence.force_deleted_pods:
+                found.within_a_job.append(case)
+            elif any(_forgot(restore, earlier) and entered > restore.restarted for restore in evidence.etcd_restores):
+                found.with_a_forgotten_run.append(case)
+            else:
+                found.preventable.append(case)
+    return found
+
+
+def repeated_posts(evidence: Evidence) -> tuple[list[str], list[str]]:
+    """The preventable repeats, and those of a post whose claim a restore of etcd forgot."""
+    preventable: list[str] = []
+    forgotten: list[str] = []
+    for posts in _grouped(evidence.posts, lambda post: (post.namespace, post.key)).values():
+        for earlier, again in pairwise(posts):
+            lost = any(r.saved < earlier.at < r.restarted and again.at > r.stopped for r in evidence.etcd_restores)
+            case = f"{again.namespace}: {again.key} by {earlier.pod}, and again by {again.pod}"
+            (forgotten if lost else preventable).append(case)
+    return preventable, forgotten
 
 
 def _folded(receipt: Receipt, others: Sequence[Receipt]) -> bool:
@@ -72,7 +101,7 @@ def _folded(receipt: Receipt, others: Sequence[Receipt]) -> bool:
 def miscounted(evidence: Evidence) -> list[str]:
     """Slots by the clock, and Jobs by the watch and the workloads, that have other than one final receipt."""
     cases = []
-    receipts = list(evidence.receipts.values())
+    receipts = [receipt for receipt in list(evidence.receipts.values()) if not receipt.lost]
     scheduled = _grouped((r for r in receipts if r.scheduled), lambda r: (r.namespace, r.cronjob))
     for span in evidence.spans:
         own = scheduled[span.namespace, span.cronjob]
@@ -91,15 +120,15 @@ def miscounted(evidence: Evidence) -> list[str]:
 
     of_job = _grouped(receipts, lambda r: r.job_uid)
     started = {attempt.job_uid: attempt for attempt in evidence.attempts}
-    jobs = {job.uid: (job.namespace, job.name) for job in evidence.jobs.values()}
+    jobs = {job.uid: (job.namespace, job.name) for job in list(evidence.jobs.values())}
     for uid, (namespace, name) in (jobs | {uid: (a.namespace, a.job) for uid, a in started.items()}).items():
-        found = of_job[uid]
-        if namespace in evidence.deleted_namespaces:
+        found, job = of_job[uid], evidence.jobs.get(uid)
+        if namespace in evidence.deleted_namespaces or (job and job.lost):
             continue
         # While the API server restarts, the suite's own watch can miss a skip that is folded at once.
         if len(found) != 1 or not (found[0].final or _folded(found[0], scheduled[namespace, found[0].cronjob])):
             cases.append(f"Job {namespace}/{name}: {_listed(found)}")
-        elif uid in started and not found[0].resumed:
+        elif uid in started and not found[0].resumed and not (job and job.rolled_back):
             cases.append(f"Job {namespace}/{name} ran, but has {_listed(found)}")
     return cases
 
@@ -126,7 +155,9 @@ def _was_stopped(attempt: Attempt) -> bool:
 def healthy_runs_stopped(evidence: Evidence) -> list[str]:
     """A run is healthy unless it hung, or the suite itself removed it. Losing a sidecar or a Lease is no excuse."""
     excused = {*evidence.deleted_job_uids, *(attempt.job_uid for attempt in evidence.attempts if attempt.hung)}
+    excused |= {job.uid for job in evidence.jobs.values() if job.rolled_back}
     removed = {*evidence.evicted_pods, *evidence.force_deleted_pods}
+    removed |= {a.pod for restore in evidence.etcd_restores for a in evidence.attempts if _forgot(restore, a)}
     stopped = {job.uid: (job.namespace, f"Job {job.name}") for job in evidence.jobs.values() if job.interrupted}
     for attempt in evidence.attempts:
         if _was_stopped(attempt) and attempt.pod not in removed:
@@ -150,16 +181,34 @@ def _none(name: str, cases: Sequence[str]) -> Figure:
     return Figure(name, str(len(cases)), "0", not cases, cases)
 
 
-def _succession(seconds: Sequence[float]) -> Figure:
-    name, target = "Slowest new leader", f"<= {SUCCESSION_SECONDS} s"
+def _slowest(name: str, seconds: Sequence[float], limit: float, *, expected: bool) -> list[Figure]:
+    """A time that the chosen faults should have measured, and did not, is a miss."""
+    target = f"<= {limit} s"
     if not seconds:
-        return Figure(name, "not measured", target, False)
+        return [Figure(name, "not measured", target, False)] if expected else []
     value = f"{max(seconds):.1f} s (median {statistics.median(seconds):.1f} s of {len(seconds)})"
-    return Figure(name, value, target, max(seconds) <= SUCCESSION_SECONDS)
+    return [Figure(name, value, target, max(seconds) <= limit)]
+
+
+def _times(evidence: Evidence, kinds: set[str]) -> list[Figure]:
+    measured = (
+        ("Slowest new leader", evidence.successions, SUCCESSION_SECONDS, LOSE_THE_LEADER),
+        ("Slowest receipt beside a heavy tenant", evidence.neighbour_waits, NEIGHBOUR_SECONDS, STRAIN_THE_OPERATOR),
+        ("Slowest recovery from an etcd restore", evidence.recoveries, RECOVERY_SECONDS, RESTORE_ETCD),
+    )
+    return [
+        figure
+        for name, seconds, limit, measured_by in measured
+        for figure in _slowest(name, seconds, limit, expected=bool(kinds & measured_by))
+    ]
+
+
+def _counted_apart(name: str, cases: Sequence[str]) -> Figure:
+    return Figure(name, str(len(cases)), cases=cases)
 
 
 def figures(evidence: Evidence, goal: Goal) -> list[Figure]:
-    ours, between_attempts = overlaps(evidence)
+    overlapped, (repeats, forgotten_repeats) = overlaps(evidence), repeated_posts(evidence)
     kinds = effective(evidence)
     absent = [kind for kind in goal.kinds if not kinds[kind]]
     return [
@@ -168,14 +217,17 @@ def figures(evidence: Evidence, goal: Goal) -> list[Figure]:
         _at_least("Kinds of fault", len(goal.kinds) - len(absent), len(goal.kinds), absent),
         # With no posts, none would be repeated.
         _at_least("Posts", len(evidence.posts), goal.runs // 4),
-        _none("Overlaps", ours),
-        _none("Repeated posts", repeated_posts(evidence)),
+        _none("Overlaps", overlapped.preventable),
+        _none("Repeated posts", repeats),
         _none("Slots missing or counted twice", miscounted(evidence)),
         _none("Jobs left suspended", left_suspended(evidence)),
         _none("Healthy runs stopped", healthy_runs_stopped(evidence)),
         _none("Locks left stuck", stuck_locks(evidence)),
-        _succession(evidence.successions),
-        Figure("Overlaps of a force-deleted pod within its Job", str(len(between_attempts)), cases=between_attempts),
+        _none("Replicas ended by a tenant", evidence.crashes),
+        *_times(evidence, set(goal.kinds)),
+        _counted_apart("Overlaps of a force-deleted pod within its Job", overlapped.within_a_job),
+        _counted_apart("Overlaps with a run that etcd forgot", overlapped.with_a_forgotten_run),
+        _counted_apart("Repeats of a post that etcd forgot", forgotten_repeats),
         Figure("Slots checked", str(sum(len(range(s.first, s.last + 1, MINUTE)) for s in evidence.spans))),
         Figure(
             "Slots given up before their Job came", str(sum(bool(r.supersedes) for r in evidence.receipts.values()))
@@ -189,7 +241,7 @@ def passed(found: Iterable[Figure]) -> bool:
 
 
 def table(found: Sequence[Figure], cases: int = 8) -> str:
-    name, value = (max(len(figure[column]) for figure in found) for column in (0, 1))
+    name, value = max(len(figure.name) for figure in found), max(len(figure.value) for figure in found)
     lines = []
     for figure in found:
         mark = "" if not figure.target else "ok" if figure.met else "MISSED"

@@ -27,7 +27,7 @@ if [ "$RUNRECEIPT_BIN" ] && [ "$ON_REQUEST" ]; then
     case $? in
     0) ;;
     "$REVOKED") finish revoked 1 ;;
-    *) finish turned-away 0 ;;
+    *) finish refused 0 ;;
     esac
 fi
 

@@ -7,22 +7,10 @@ import pytest
 import yaml
 
 from devtools.cluster.kube import ApiError
-from devtools.cluster.manifests import NOWHERE, YEARLY
+from devtools.cluster.manifests import NOWHERE, YEARLY, job_of
 from tests.support import manual
 
 GUARD, GATE = "runreceipt.dev/guard", "runreceipt.dev/gate"
-
-
-def job_of(owner, labels=None, annotations=None, **spec):
-    template = owner["spec"]["jobTemplate"]
-    reference = {"apiVersion": "batch/v1", "kind": "CronJob", "controller": True}
-    metadata = {
-        "generateName": "by-hand-",
-        "labels": template["metadata"].get("labels", {}) | (labels or {}),
-        "annotations": annotations or {},
-        "ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}],
-    }
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template["spec"] | spec}
 
 
 def sidecars(job):
@@ -40,12 +28,12 @@ def test_which_jobs_the_guard_holds(kube, new_namespace, cronjob, wait_for):
     plain, labelled = (kube.create(cronjob(name, schedule=YEARLY, guard=name == "b")) for name in "ab")
     assert gate(kube.create(job_of(plain), dry_run=True)) == UNTOUCHED
     assert gate(kube.create(job_of(labelled), dry_run=True)) == HELD
-    assert gate(kube.create(job_of(plain, {GUARD: "True"}), dry_run=True)) == HELD
+    assert gate(kube.create(job_of(plain, labels={GUARD: "True"}), dry_run=True)) == HELD
 
     guarded = new_namespace({GUARD: "true"})
     owner = guarded.create(cronjob(schedule=YEARLY))
     assert gate(guarded.create(job_of(owner), dry_run=True)) == HELD
-    assert gate(guarded.create(job_of(owner, {GUARD: "false"}), dry_run=True)) == UNTOUCHED
+    assert gate(guarded.create(job_of(owner, labels={GUARD: "false"}), dry_run=True)) == UNTOUCHED
     ownerless = job_of(owner)
     del ownerless["metadata"]["ownerReferences"]
     assert gate(guarded.create(ownerless, dry_run=True)) == UNTOUCHED
@@ -59,7 +47,7 @@ def test_a_job_that_someone_else_starts_is_left_alone_and_loses_a_copied_grant(k
         ({"kueue.x-k8s.io/queue-name": "batch"}, {}),
         ({}, {"managedBy": "example.com/batch"}),
     ):
-        job = kube.create(job_of(owner, labels | {GATE: "open"}, copied, **spec), dry_run=True)
+        job = kube.create(job_of(owner, labels=labels | {GATE: "open"}, annotations=copied, **spec), dry_run=True)
         assert gate(job) == (None, spec.get("suspend", False), 0)
         assert job["metadata"]["annotations"] == {"note": "kept"}
 
@@ -68,7 +56,7 @@ def test_a_job_that_passes_the_guard_twice_is_the_same(kube, cronjob):
     owner = kube.create(cronjob(schedule=YEARLY, guard=True, env={"A": "b"}))
     once = kube.create(job_of(owner), dry_run=True)
     pod = once["spec"]["template"]["spec"]
-    twice = kube.create(job_of(owner, {GATE: "held"}, suspend=True, template={"spec": pod}), dry_run=True)
+    twice = kube.create(job_of(owner, labels={GATE: "held"}, suspend=True, template={"spec": pod}), dry_run=True)
     assert gate(twice) == HELD
     assert twice["spec"]["template"]["spec"] == pod
 

@@ -28,6 +28,7 @@ from tests.support.runs import PATIENCE, Run, guarded, jobless, ledger, observed
 
 STORIES = []
 LOCKED = {"lock": "db", "queue": "feed"}
+KEEP_JOBS = {"successfulJobsHistoryLimit": 100}
 POST = """post() { receipt once "$1" -- wget -qO- --post-data= "$WORLD/posts/$1"; }; set -e; """
 
 
@@ -57,7 +58,7 @@ def a_holder_keeps_its_lock_and_a_waiter_its_place(site):
     """Each Job stays in the room until it is let out, and then posts through its sidecar."""
     kube, world = site.kube, site.world
     script = POST + 'room; receipt stage posting; post "$JOB"; receipt handoff fencingToken'
-    kube.create(guarded("job", script, world, settings=LOCKED))
+    kube.create(guarded("job", script, world, settings=LOCKED, spec=KEEP_JOBS))
     first = Named(kube, "job", name="first")
     world.await_arrival("first")
     second = Named(kube, "job", name="second")
@@ -97,7 +98,7 @@ def the_lock_changes_hands_while_replicas_are_replaced(site):
     """Every Job offers its own key and the previous Job's, so only the ledger keeps a key to one post."""
     kube, world = site.kube, site.world
     script = POST + 'post "run-$((${JOB#run-} - 1))"; post "$JOB"; room'
-    kube.create(guarded("job", script, world, settings=LOCKED, spec={"successfulJobsHistoryLimit": 100}))
+    kube.create(guarded("job", script, world, settings=LOCKED, spec=KEEP_JOBS))
     runs = [Named(kube, "job", name="run-1")]
     world.await_arrival("run-1")
 

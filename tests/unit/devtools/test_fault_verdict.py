@@ -2,8 +2,9 @@
 
 import pytest
 
-from devtools.faults import verdict
-from devtools.faults.evidence import Attempt, Evidence, Fault, Job, Post, Receipt, Span
+from devtools.faults import suite, verdict
+from devtools.faults.evidence import Attempt, EtcdRestore, Evidence, Fault, Job, Post, Receipt, Span
+from devtools.faults.watched_objects import note_etcd_restore
 
 GOAL = verdict.Goal(runs=2, faults=1, kinds=["evict-pod"])
 
@@ -38,6 +39,9 @@ HARMS = [
     ("Healthy runs stopped", lambda e: setattr(e.jobs["job-60"], "interrupted", True)),
     ("Locks left stuck", lambda e: setattr(e, "faults_ended", 130)),
     ("Slowest new leader", lambda e: e.successions.append(21)),
+    ("Replicas ended by a tenant", lambda e: e.crashes.append("runreceipt-0")),
+    ("Slowest receipt beside a heavy tenant", lambda e: e.neighbour_waits.append(21)),
+    ("Slowest recovery from an etcd restore", lambda e: e.recoveries.append(91)),
 ]
 
 
@@ -66,4 +70,59 @@ def test_a_force_deleted_pod_excuses_only_its_own_jobs_next_attempt(same_job, co
     first, second = evidence.attempts
     first.left, second.job_uid = 122, first.job_uid if same_job else second.job_uid
     evidence.force_deleted_pods.append(first.pod)
-    assert tuple(map(len, verdict.overlaps(evidence))) == counts
+    assert tuple(map(len, verdict.overlaps(evidence))) == (*counts, 0)
+
+
+@pytest.mark.parametrize("kind", sorted(verdict.LOSE_THE_LEADER | verdict.STRAIN_THE_OPERATOR | verdict.RESTORE_ETCD))
+def test_a_time_that_a_chosen_fault_should_have_measured_is_a_miss(kind):
+    assert kind in suite.KINDS
+    found = verdict.figures(Evidence(), verdict.Goal(0, 0, [kind]))
+    assert [figure.met for figure in found if figure.value == "not measured"] == [False]
+
+
+# The first run enters its lock at 61 and posts at 62. The second enters at 121.
+@pytest.mark.parametrize(
+    ("restore", "excused"),
+    [
+        (EtcdRestore(saved=50, stopped=100, restarted=110), True),
+        (EtcdRestore(saved=65, stopped=100, restarted=110), False),  # the backup has the first run
+        (EtcdRestore(saved=20, stopped=40, restarted=50), False),  # both came after the restore
+        (EtcdRestore(saved=50, stopped=125, restarted=130), False),  # both came before it
+    ],
+)
+def test_an_etcd_restore_excuses_only_what_it_forgot(restore, excused):
+    evidence = sound()
+    evidence.etcd_restores.append(restore)
+    evidence.attempts[0].left = 122
+    evidence.posts.append(Post("ns", "key-60", "job-120-pod", 123))
+    assert missed(evidence) == ([] if excused else ["Overlaps", "Repeated posts"])
+
+
+def test_a_forgotten_post_may_be_repeated_only_once():
+    evidence = sound()
+    evidence.etcd_restores.append(EtcdRestore(saved=50, stopped=100, restarted=110))
+    evidence.posts += [Post("ns", "key-60", "job-120-pod", at) for at in (123, 124)]
+    assert tuple(map(len, verdict.repeated_posts(evidence))) == (1, 1)
+
+
+def test_a_slot_whose_receipt_etcd_lost_needs_another():
+    evidence = sound()
+    job, receipt = evidence.jobs["job-120"], evidence.receipts["job-120"]
+    job.first_version = job.last_version = receipt.first_version = 11
+    job.interrupted = evidence.attempts[1].told_to_stop = True
+    note_etcd_restore(evidence, revision=10)
+    assert missed(evidence) == [MISCOUNTED]
+    evidence.receipts["again"] = Receipt("ns", "job-120", "job", True, 120, 120, 1, "Missed")
+    assert missed(evidence) == []
+    evidence.jobs["job-60"].interrupted = True
+    assert missed(evidence) == ["Healthy runs stopped"]
+
+
+def test_a_deleted_namespace_excuses_nothing_once_it_is_restored():
+    evidence = sound()
+    evidence.deleted_namespaces.append("other")
+    evidence.jobs["old"] = Job(evidence.incarnation("other"), "job", "old", interrupted=True, deleted=True)
+    assert missed(evidence) == []
+    evidence.restored_namespaces.append("other")
+    evidence.jobs["new"] = Job(evidence.incarnation("other"), "job", "new", interrupted=True, deleted=True)
+    assert missed(evidence) == [MISCOUNTED, "Healthy runs stopped"]
