@@ -1,1 +1,1 @@
-"""The benchmarks of `./dev bench`. docs/performance.md gives their method."""
+"""The benchmarks of `./dev bench`. docs/reference/performance.md gives their method."""

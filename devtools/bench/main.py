@@ -45,7 +45,7 @@ def measure(names: list[str], size: int, minutes: int) -> Iterator[Figure]:
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench", description="See docs/performance.md.")
+    parser = argparse.ArgumentParser(prog="./dev bench", description="See docs/reference/performance.md.")
     parser.add_argument("names", nargs="*", type=str.lower, metavar="NAME", help=f"{', '.join(NAMES)} (default: all)")
     parser.add_argument("--size", type=int, default=5000, help="how many CronJobs (default: %(default)s)")
     parser.add_argument("--minutes", type=int, default=20, help="the length of the soak (default: %(default)s)")

@@ -1,1 +1,1 @@
-"""The fault suite. docs/faults.md describes it."""
+"""The fault suite. docs/contributing/faults.md describes it."""

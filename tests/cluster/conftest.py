@@ -1,4 +1,4 @@
-"""Fixtures for tests against a real API server. docs/development.md describes them."""
+"""Fixtures for tests against a real API server. docs/contributing/development.md describes them."""
 
 import re
 from contextlib import ExitStack, suppress

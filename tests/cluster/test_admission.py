@@ -112,7 +112,7 @@ def test_the_largest_cronjob_is_judged(kube, cronjob):
 
 
 def test_the_manuals_cronjob_is_accepted_without_a_word(kube):
-    [text] = manual.blocks("docs/settings.md", "yaml")
+    [text] = manual.blocks("docs/reference/settings.md", "yaml")
     kube.create(yaml.safe_load(text), dry_run=True)
     assert kube.warnings == []
 
