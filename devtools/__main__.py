@@ -54,15 +54,21 @@ def main(argv: list[str]) -> int:
     if args.command == "down":
         environment.down()
     elif args.command == "redeploy":
+        _fetch_for_tests()
         environment.redeploy(wait=not args.no_wait)
     elif environment.plane.is_up:
         say("The cluster is already up. ./dev redeploy updates the operator on it, and ./dev down ends it")
     else:
-        tools.wheelhouse()
-        releases.build_ahead()
+        _fetch_for_tests()
         environment.up(install=not args.no_chart, wait=not args.no_wait, audit=args.audit)
         say(f"Up, in {environment.directory}. Try: ./dev run kubectl get pods -A")
     return 0
+
+
+def _fetch_for_tests() -> None:
+    """`./dev run pytest` cannot do this itself, because the cluster's network has no route out."""
+    tools.wheelhouse()
+    releases.build_ahead()
 
 
 def execute(environment: Environment, command: list[str]) -> int:
