@@ -23,6 +23,7 @@ from runreceipt.rules import gauges
 from runreceipt.rules.facts import Uncached
 from runreceipt.rules.gauges import Sample
 from runreceipt.rules.snapshot import Snapshot
+from runreceipt.rules.troubles import findings
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Metrics:
         self._described: dict[str, tuple[str, tuple[str, ...]]] = {**COUNTERS, **gauges.GAUGES, "cronjob_info": info}
 
         self._counts: dict[Key, Counter[tuple[str, tuple[str, ...]]]] = defaultdict(Counter)
-        self._takeovers: dict[Key, gauges.Takeovers] = {}
+        self._takeovers: dict[Key, findings.Takeovers] = {}
         # So that the trouble of a deleted CronJob still reaches its team.
         self._last_teams: dict[Key, tuple[str, ...]] = {}
         self._rendered: dict[Key, _Rendered] = {}
@@ -112,7 +113,7 @@ class Metrics:
         assert receipt is not None
         key = receipt.namespace, receipt.spec.cron_job
         self._rendered.pop(key, None)
-        if found := gauges.takeovers([receipt], self._takeovers.pop(key, frozenset()), self._cache.clock()):
+        if found := findings.takeovers([receipt], self._takeovers.pop(key, frozenset()), self._cache.clock()):
             self._takeovers[key] = found
         self._forget_if_gone(key)
 

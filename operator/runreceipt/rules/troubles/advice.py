@@ -1,0 +1,274 @@
+"""What to run next, given how things stand now. Each command works whether or not the run's pod still exists."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from runreceipt.formats.durations import show
+from runreceipt.model.effect import EffectKind, EffectState, SideEffect
+from runreceipt.model.receipt import (
+    Lock,
+    LockState,
+    NextAction,
+    Phase,
+    Reason,
+    RunReceipt,
+    StaleReason,
+    TakeoverState,
+    WindowCost,
+)
+from runreceipt.rules.causes import reasons
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.decision_table import CANNOT_START
+from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT
+from runreceipt.rules.troubles.subject import Subject
+from runreceipt.rules.troubles.trouble import Command, Kind, Step, Trouble
+
+NOTHING_TO_DO = "Nothing to do."
+_KEYS_SHOWN = 3
+_JOBS_SHOWN = 20
+
+
+def ours(namespace: str, *words: str) -> Command:
+    return Command(("receipts", *words), namespace)
+
+
+def for_trouble(subject: Subject, troubles: Sequence[Trouble], trouble: Trouble) -> list[Step]:
+    if trouble.receipt:
+        steps = for_receipt(subject, troubles, trouble.receipt)
+        # Those steps cover the keys of that run.
+        others = [effect for effect in trouble.effects if effect.status.run_id != trouble.receipt.name]
+        return [*resolving(subject, others), *steps]
+    if trouble.kind == Kind.SUCCESS_OVERDUE:
+        text = "Its latest slots have no receipt, so the operator may not be running. Check the installation:"
+        return [Step(text, ours("", "doctor"))]
+    return resolving(subject, trouble.effects) or list(_accepting(subject, troubles, None))
+
+
+def for_receipt(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt) -> list[Step]:
+    """The fix for the cause, then the way to clear what the run left behind."""
+    troubled = any(one is not None and one.key == receipt.key for t in troubles for one in (t.receipt, *t.closed_by))
+    doubts = resolving(subject, _doubts_of(subject, receipt))
+    steps = [*_fixing(subject, receipt), *_freeing(subject, receipt), *doubts]
+    if not troubled:
+        return [*steps, *([] if doubts else _outlook(subject, troubles, receipt, bool(steps)))]
+    if receipt.status.window_cost == WindowCost.DUPLICATE_RISK:
+        if not doubts:
+            steps.append(Step("No key records what it did. Look in the outside world for work that was done twice."))
+    elif receipt.final and not _served(receipt) and not subject.deleted:
+        steps += _rerunning(subject, receipt, bool(steps))
+    elif not steps:
+        steps += _following(subject, receipt, "")
+    return [*steps, *_accepting(subject, troubles, receipt)]
+
+
+def lock_now(subject: Subject, receipt: RunReceipt) -> Lock | None:
+    """The lock as its holder's receipt shows it now, or None if that run has given it back."""
+    lock = receipt.status.lock
+    if lock is None or lock.external or lock.owner is None:
+        return lock if not receipt.final or any(receipt.key == one.key for one in subject.unserved) else None
+    holder = subject.others.receipt(*lock.owner.key)
+    if holder is None:  # one that the reader cannot see is taken to be as it was
+        return lock if lock.owner.namespace != subject.namespace and not receipt.final else None
+    return holder.status.lock if holder.holds_lock else None
+
+
+def _served(receipt: RunReceipt) -> bool:
+    return outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE
+
+
+def _later_success(subject: Subject, receipt: RunReceipt) -> RunReceipt | None:
+    success = outcomes.last_success(subject.receipts)
+    return success if success and receipt.final and success.status.slots.last > receipt.status.slots.last else None
+
+
+def _fixing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
+    if _later_success(subject, receipt) or (subject.deleted and receipt.final):
+        return
+    status = receipt.status
+    if status.reason == Reason.INVALID_SETTING:
+        yield Step("Find the bad setting, and correct it:", ours(subject.namespace, "audit", subject.name))
+    for text, words in reasons.advice(receipt):
+        yield Step(text, Command(words, subject.namespace) if words else None)
+    if status.cause is None and status.reason in _UNEXPLAINED:
+        yield Step(_UNEXPLAINED[status.reason])
+    if status.reason == Reason.JOB_SUSPENDED and status.job_name:
+        words = ("patch", "job", status.job_name, "--type=merge", '--patch={"spec":{"suspend":false}}')
+        text = "If a queueing system such as Kueue manages the Job, look there. If a person suspended it, resume it:"
+        yield Step(text, Command(words, subject.namespace))
+
+
+_UNEXPLAINED: dict[str, str] = {
+    Reason.DEADLINE_PASSED: "Raise startingDeadlineSeconds, or check that the CronJob controller was running.",
+    Reason.NOT_CREATED: "Check that the CronJob controller, in kube-controller-manager, was running at that time.",
+    Reason.REPLACED: "The run took longer than the gap between slots. Space the slots out, or use Forbid for Replace.",
+    Reason.ZONE_UNCONFIRMED: "Set timeZone on the CronJob, so that its slots do not depend on the controller's zone.",
+}
+
+
+def _freeing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
+    """Stop the run that is in the way."""
+    was, lock = receipt.status.lock, lock_now(subject, receipt)
+    if lock is not None and lock.state == LockState.STALE:
+        yield _releasing(subject, lock)
+    elif receipt.status.rule == STALE_LOCK_KEPT and lock is None and was and was.owner and not was.external:
+        if was.owner.namespace == subject.namespace or subject.others.receipt(*was.owner.key):
+            yield Step(f"{was.owner.run_id} no longer holds lock {was.name}.")
+    elif receipt.status.rule == CANNOT_START and not receipt.final:
+        stuck = [r for r in subject.receipts if r.status.rule == CANNOT_START and not r.final and r.status.job_name]
+        lead = "A change to the CronJob reaches only new Jobs. If you make one,"
+        if len(stuck) > 1:
+            words = ("delete", "job", *(r.status.job_name for r in stuck[:_JOBS_SHOWN]))
+            which = f"the {len(stuck)}" if len(stuck) <= _JOBS_SHOWN else f"the oldest {_JOBS_SHOWN} of the {len(stuck)}"
+            yield Step(f"{lead} delete {which} Jobs that are stuck:", Command(words, subject.namespace))
+        elif receipt.status.job_name:
+            release = ours(subject.namespace, "release", receipt.name, "--reason", "it cannot start")
+            yield Step(f"{lead} stop this run:", release)
+
+
+def _releasing(subject: Subject, lock: Lock) -> Step:
+    owner = lock.owner
+    if lock.external or owner is None:
+        return Step(f"Lock {lock.name} is the workload's own. Once its owner has stopped, clear it where it is kept.")
+    if lock.takeover == TakeoverState.UNDERWAY:
+        return Step(f"{owner.run_id} is being stopped. Watch it:", ours(subject.namespace, "locks", "-w"))
+    holder = subject.others.receipt(*owner.key)
+    # It was told to stop, and the operator has given up waiting for its pods.
+    given_up = holder is not None and holder.status.reason == Reason.STOPPING and lock.takeover is None and lock.detail
+    if lock.stale_reason == StaleReason.CANNOT_STOP or (given_up and lock.stale_reason != StaleReason.CANNOT_START):
+        text = (
+            f"The pod of {owner.run_id} cannot be seen to end. Make sure that its node is off, or two runs may overlap."
+            " Then free the lock:"
+        )
+        return Step(text, ours(owner.namespace, "release", owner.run_id, "--force", "--reason", "its node is confirmed off"))
+    release = ours(owner.namespace, "release", owner.run_id, "--reason", f"stale lock: {lock.stale_reason or 'too old'}")
+    if lock.stale_reason == StaleReason.CANNOT_START:
+        lead = "A change to the CronJob reaches only new Jobs."
+        return Step(f"{lead} To stop {owner.run_id} and free lock {lock.name}:", release)
+    if lock.takeover == TakeoverState.ALLOWED:
+        return Step(f"{owner.run_id} will be stopped when another run wants lock {lock.name}. To stop it now:", release)
+    return Step(f"If {owner.run_id} is hung, stop it and free lock {lock.name}:", release)
+
+
+def _doubts_of(subject: Subject, receipt: RunReceipt) -> list[SideEffect]:
+    """A run answers for the keys of the one that it displaced, too."""
+    runs = filter(None, (receipt.ref, receipt.status.took_over_from))
+    return [
+        effect
+        for run in runs
+        for effect in subject.others.unsettled_of(run.namespace, run.cron_job)
+        if effect.status.run_id == run.run_id and effect.status.state == EffectState.IN_DOUBT
+    ]
+
+
+def resolving(subject: Subject, effects: Sequence[SideEffect]) -> list[Step]:
+    steps = [step for effect in effects[:_KEYS_SHOWN] for step in _resolving(subject, effect)]
+    if len(effects) > _KEYS_SHOWN:
+        steps.append(Step(f"List all {len(effects)} keys in doubt:", ours(subject.namespace, "effects", "--in-doubt")))
+    return steps
+
+
+def _resolving(subject: Subject, effect: SideEffect) -> Iterator[Step]:
+    key, status = effect.spec.key, effect.status
+    # A key that cannot be typed, or that holds a NUL, goes by its object's name.
+    word = key if key.isprintable() and len(key) <= 80 else effect.name
+
+    def command(resolution: str) -> Command:
+        words = ("receipts", "resolve", f"--queue={effect.spec.queue}", "--reason", "checked by hand")
+        return Command(words, effect.namespace, (word, resolution))
+
+    question = f"whether {key} happened"
+    if effect.spec.kind == EffectKind.DUPLICATE_KEY:
+        question = f"whether {status.run_id} finished the work of key {key}"
+        moment = subject.cronjob.status.last_successful_time if subject.cronjob else None
+        if moment and moment >= status.attempted_at and (effect.namespace, status.cron_job) == (subject.namespace, subject.name):
+            yield Step(
+                f"The CronJob's lastSuccessfulTime is {_clock(moment, subject.now)}, after that run began. That is only"
+                " a hint: any Job that exits 0 moves it, even one that skipped its work or was stopped halfway."
+            )
+    yield Step(f"Check in the outside world {question}. If it did:", command("happened"))
+    yield Step("If it did not, so that a later run may do it:", command("not-happened"))
+
+
+def _rerunning(subject: Subject, receipt: RunReceipt, then: bool) -> Iterator[Step]:
+    lock = lock_now(subject, receipt)
+    if lock and lock.owner and lock.state == LockState.LIVE and not lock.external:
+        text = f"{lock.owner.run_id} still holds lock {lock.name}, and is not stale. Wait for it to end:"
+        yield Step(text, ours(subject.namespace, "locks", "-w"))
+        then = True
+    rerun = ours(subject.namespace, "rerun", receipt.name, "--reason", "the slot is still wanted")
+    yield Step(f"{'Then run' if then else 'Run'} the slot again, if it is still wanted:", rerun)
+
+
+def _accepting(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt | None) -> Iterator[Step]:
+    if names := {one.name for trouble in troubles for one in trouble.closed_by}:
+        name = receipt.name if receipt and names == {receipt.name} else subject.name
+        clears = ", which clears the alert" if any(trouble.alert for trouble in troubles) else ""
+        yield Step(f"Or accept things as they are{clears}:", ours(subject.namespace, "ack", name, "--reason", "seen and accepted"))
+
+
+def _clock(moment: datetime, now: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    day = "" if moment.date() == now.astimezone(UTC).date() else f"{moment:%Y-%m-%d} "
+    return f"{day}{moment:%H:%M} UTC"
+
+
+def _following(subject: Subject, receipt: RunReceipt, lead: str) -> Iterator[Step]:
+    if not receipt.final:
+        view = ("locks",) if receipt.status.reason == Reason.LOCK_HELD else ("timeline", subject.name)
+        text = f"{lead}It is still {receipt.status.phase.lower()}. To follow it:"
+        yield Step(text, ours(subject.namespace, *view, "-w"))
+
+
+def no_next_slot(subject: Subject) -> str:
+    """Why no run will follow, or "" if one should."""
+    if subject.deleted:
+        return "The CronJob is deleted"
+    if subject.suspended:
+        return "The CronJob is suspended"
+    if subject.cronjob and subject.next_slot(subject.now) is None:
+        return "Its schedule has no further slot"
+    return ""
+
+
+def _outlook(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt, advised: bool) -> Iterator[Step]:
+    """For a receipt that is part of no trouble: what will happen if nobody acts."""
+    status = receipt.status
+    lead = "" if advised or troubles or subject.in_doubt else f"{NOTHING_TO_DO} "
+    debt = outcomes.unpaid(subject.others.receipts_in(subject.namespace, receipt.spec.queue))
+    if not receipt.final:
+        yield from _following(subject, receipt, lead)
+    elif _served(receipt):
+        yield Step(lead.strip() or "This run needs nothing.")
+    elif success := _later_success(subject, receipt):
+        yield Step(f"{lead}{success.name} succeeded at {_clock(outcomes.ended(success), subject.now)}, so nothing is owed.")
+    elif debt and debt.key != receipt.key and status.must_reread:
+        explain = ours(subject.namespace, "explain", debt.name)
+        yield Step(f"{debt.name} came later and did not succeed either, so the work is still owed:", explain)
+    elif why := no_next_slot(subject):
+        owed = status.next_action not in (NextAction.NONE, NextAction.LEAVE_LOCK)
+        if subject.suspended:
+            words = ("patch", "cronjob", subject.name, "--type=merge", '--patch={"spec":{"suspend":false}}')
+            yield Step(f"{why}, so no run will follow. To resume it:", Command(words, subject.namespace))
+        else:
+            yield Step(f"{why}, so no run will {'do this work' if owed else 'follow'}.")
+    else:
+        yield from _next_run(subject, receipt, lead, debt is not None and debt.key == receipt.key, bool(troubles))
+    if troubles:
+        yield Step(f"But see the CronJob. {troubles[0].headline}", ours(subject.namespace, "explain", subject.name))
+
+
+def _next_run(subject: Subject, receipt: RunReceipt, lead: str, debt: bool, troubled: bool) -> Iterator[Step]:
+    status, slot = receipt.status, subject.next_slot(subject.now)
+    due = f"The next slot is in {show(slot - subject.now)}, at {_clock(slot, subject.now)}." if slot else ""
+    rerun = ours(subject.namespace, "rerun", receipt.name, "--reason", "not waiting for the next slot")
+    if debt:
+        half = "Its run is handed mustReread" if status.guarded else "Its run should not trust what this one left behind"
+        yield Step(f"{due} {half}. To run this slot again now:".lstrip(), rerun)
+    elif status.next_action == NextAction.LEAVE_LOCK:
+        yield Step(f"{lead}Leave the lock alone: its holder was healthy. {due}".rstrip())
+    elif status.next_action == NextAction.NONE or status.reason == Reason.SUSPENDED:
+        yield Step(f"{lead}{due}".strip() or "This run needs nothing.")
+    elif status.phase == Phase.SKIPPED and status.next_action == NextAction.RETRY_LATER and not (status.cause or troubled):
+        yield Step(f"{lead}A later run catches up. {due}".rstrip())
+    else:
+        yield Step(f"{due} To run this slot again now:".lstrip(), rerun)

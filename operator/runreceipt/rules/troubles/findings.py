@@ -1,0 +1,242 @@
+"""What is so about a CronJob. The gauges export these findings, and the judgement weighs them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from runreceipt.model.effect import EffectState, SideEffect
+from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt, StaleReason, TakeoverState, Trigger, WindowCost, Phase
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.troubles.subject import Subject
+
+STALE_LOCK_KEPT = "stale-lock-kept"
+HARMLESS_CONTENTION = "harmless-contention"
+# Nobody is woken for a hold that the CronJob's own next slot will take over within this time.
+TAKEOVER_SOON = timedelta(minutes=15)
+# How long a finding holds if it rests on another CronJob's objects.
+FOREIGN_FOR = timedelta(seconds=1)
+TAKEOVERS_COUNT_FOR = timedelta(hours=24)
+# A CronJob that has succeeded since its last takeover has recovered once this much time has passed too.
+TAKEOVERS_CALM = timedelta(hours=1)
+
+# When each run was taken over, and its name.
+Takeovers = frozenset[tuple[datetime, str]]
+
+
+class Held(NamedTuple):
+    """A hold that the CronJob answers for."""
+
+    receipt: RunReceipt
+    lock: Lock
+    since: datetime
+    alarming: bool
+
+    @property
+    def stale_since(self) -> datetime:
+        """A receipt does not record this. It is exact where the hold is too old or cannot start, and otherwise early."""
+        timed = self.lock.stale_reason in (StaleReason.TOO_OLD, StaleReason.CANNOT_START, StaleReason.NO_PROGRESS)
+        return self.since + timedelta(seconds=(self.lock.stale_threshold_seconds or 0) if timed else 0)
+
+
+class Overdue(NamedTuple):
+    due: datetime
+    # It is acknowledged, or a stuck run has only just been cleared.
+    excused: bool
+    # Only harmless contention has kept the CronJob from running.
+    harmless: bool
+    predates_install: bool
+
+
+class Findings(NamedTuple):
+    # The worst comes last.
+    holds: list[Held]
+    # The stale holders, as they are now, that have kept its runs from starting.
+    blockers: list[RunReceipt]
+    escalations: list[RunReceipt]
+    unacknowledged_doubts: list[SideEffect]
+    overdue: Overdue | None
+    takeovers: list[datetime]
+
+    @property
+    def worst_holds(self) -> list[Held]:
+        """Unguarded Jobs can hold one lock together. The worst of them speaks for it."""
+        return list({held.lock.name: held for held in self.holds}.values())
+
+    @property
+    def blocked(self) -> bool:
+        """The CronJob holds a stale lock, or is kept from running by one."""
+        return bool(self.blockers) or any(held.alarming or _blocks(held.receipt) for held in self.holds)
+
+
+def find(subject: Subject, remembered: Takeovers = frozenset()) -> Findings:
+    holds = sorted(
+        _holds(subject), key=lambda h: (h.alarming, not h.receipt.status.predates_install, subject.now - h.since)
+    )
+    return Findings(
+        holds=holds,
+        blockers=_blockers(subject),
+        escalations=escalations(subject),
+        unacknowledged_doubts=_unacknowledged(subject, subject.in_doubt),
+        overdue=_overdue(subject),
+        takeovers=_recent_takeovers(subject, remembered),
+    )
+
+
+def predates_install(subject: Subject, receipts: Sequence[RunReceipt]) -> bool:
+    installed = subject.installed_at
+    return bool(receipts) and all(
+        r.status.predates_install or (r.final and outcomes.ended(r) < installed) for r in receipts
+    )
+
+
+def doubts_predate_install(subject: Subject, doubts: Sequence[SideEffect]) -> bool:
+    return bool(doubts) and all(effect.status.attempted_at < subject.installed_at for effect in doubts)
+
+
+def is_stale(receipt: RunReceipt) -> bool:
+    return receipt.status.lock is not None and receipt.status.lock.state == LockState.STALE
+
+
+def _heals_soon(subject: Subject, lock: Lock) -> bool:
+    if lock.takeover != TakeoverState.ALLOWED or subject.schedule is None or subject.suspended:
+        return False
+    slot, interval = subject.next_slot(subject.now), subject.schedule.interval(subject.now)
+    if slot is None or interval is None:
+        return False
+    subject.wake_at(slot)
+    return interval <= TAKEOVER_SOON and subject.reached_or_wake(slot - TAKEOVER_SOON)
+
+
+def _needs_a_person(receipt: RunReceipt) -> bool:
+    return is_stale(receipt) and receipt.status.rule == STALE_LOCK_KEPT and not receipt.status.acknowledged
+
+
+def _holds(subject: Subject) -> Iterator[Held]:
+    def held(receipt: RunReceipt, lock: Lock, alarming: bool) -> Held:
+        since = lock.held_since or subject.now - timedelta(seconds=lock.observed_age_seconds or 0)
+        return Held(receipt, lock, since, alarming)
+
+    for receipt in subject.receipts:
+        if receipt.holds_lock and (lock := receipt.status.lock) and not lock.external:
+            yield held(receipt, lock, _needs_a_person(receipt) and not _heals_soon(subject, lock))
+    if subject.deleted:
+        return
+    # A lock of the workload's own has no holder that we can see, so the last run that it refused stands in.
+    reports = [(r, r.status.lock) for r in subject.unserved if r.status.lock and r.status.lock.external]
+    accepted = {(lock.name, lock.owner) for r, lock in reports if r.status.acknowledged}
+    for receipt, lock in {lock.name: (r, lock) for r, lock in reports}.values():
+        if is_stale(receipt):
+            yield held(receipt, lock, _needs_a_person(receipt) and (lock.name, lock.owner) not in accepted)
+
+
+def _blocks(holder: RunReceipt) -> bool:
+    """Blocking silences other alerts, so a hold that gives way to the next slot does not count."""
+    return is_stale(holder) and holder.status.lock is not None and holder.status.lock.takeover is None
+
+
+def _blockers(subject: Subject) -> list[RunReceipt]:
+    """By the holder's receipt as it is now: a waiter's own shows the lock only as it last saw it."""
+    locks = [r.status.lock for r in subject.unserved if r.status.lock and not r.status.lock.external]
+    owners = [subject.others.receipt(*key) for key in sorted({lock.owner.key for lock in locks if lock.owner})]
+    running = [owner for owner in owners if owner and not owner.final]
+    if not all(map(subject.owns, running)):
+        subject.wake_at(subject.now + FOREIGN_FOR)
+    return [owner for owner in running if owner.holds_lock and _blocks(owner)]
+
+
+def escalations(subject: Subject) -> list[RunReceipt]:
+    """The receipts that say Escalate and still need a person."""
+    unsettled = subject.others.unsettled_of(subject.namespace, subject.name)
+    for displaced in filter(None, (receipt.status.took_over_from for receipt in subject.receipts)):
+        if theirs := subject.others.unsettled_of(displaced.namespace, displaced.cron_job):
+            unsettled = unsettled + theirs
+            subject.wake_at(subject.now + FOREIGN_FOR)
+    found = outcomes.open_escalations(subject.receipts, unsettled)
+    # Deleting a CronJob gives up its slots. It does not end its running Jobs, or undo what they may have done twice.
+    return [r for r in found if not subject.deleted or not r.final or r.status.window_cost == WindowCost.DUPLICATE_RISK]
+
+
+def _unacknowledged(subject: Subject, doubts: list[SideEffect]) -> list[SideEffect]:
+    # Times are stored to the second. An acknowledgement does not cover what its run began afterwards.
+    seen = {r.name: r.status.acknowledged.at + timedelta(seconds=1) for r in subject.receipts if r.status.acknowledged}
+    return [e for e in doubts if e.status.run_id not in seen or e.status.attempted_at >= seen[e.status.run_id]]
+
+
+def _due_after(subject: Subject, since: datetime) -> datetime | None:
+    """Two slots plus stale-after. A learned one takes the gap between those slots, so that the answer never moves."""
+    assert subject.cronjob is not None
+    first = subject.next_slot(since)
+    second = subject.next_slot(first) if first else None
+    if first is None or second is None:
+        return None
+    job = subject.cronjob.spec.job_template.spec
+    return second + outcomes.stale_threshold(subject.settings, job, second - first, subject.receipts)[0]
+
+
+def _owed_since(subject: Subject) -> datetime:
+    """The last success or duplicate skip, or else creation, installation, resume or a change of schedule."""
+    cronjob = subject.cronjob
+    assert cronjob is not None
+    times = [cronjob.created, subject.watched_since, subject.rescheduled_at or cronjob.created]
+    times += [
+        outcomes.ended(r)
+        for r in subject.receipts
+        if outcomes.is_success(r) or r.status.reason in (Reason.DUPLICATE, Reason.SUSPENDED)
+    ]
+    # A replica that did not see the schedule change can tell from the receipts.
+    scheduled = [r for r in subject.receipts if r.spec.trigger == Trigger.SCHEDULE and r.spec.schedule]
+    if earlier := [r.status.slots.last for r in scheduled if r.spec.schedule != cronjob.spec.schedule]:
+        later = [r.status.slots.first for r in scheduled if r.status.slots.first > earlier[-1]]
+        times.append(min([cronjob.edited("schedule"), *later]))
+    return max(times)
+
+
+def _was_cleared(subject: Subject, receipt: RunReceipt) -> bool:
+    """A person stopped this run, or it lost its slot to another CronJob's stale lock."""
+    owner = receipt.status.lock.owner if receipt.status.lock else None
+    foreign = owner is not None and owner.cron_job and (owner.namespace, owner.cron_job) != (subject.namespace, subject.name)
+    stopped = receipt.status.reason in (Reason.RELEASED, Reason.JOB_DELETED)
+    return receipt.final and (stopped or (bool(foreign) and receipt.status.rule == STALE_LOCK_KEPT))
+
+
+def _overdue(subject: Subject) -> Overdue | None:
+    cronjob = subject.cronjob
+    if cronjob is None or subject.suspended:
+        return None
+    since = _owed_since(subject)
+    due = _due_after(subject, since)
+    if due is None or not subject.reached_or_wake(due):
+        return None
+    accepted = any(r.status.acknowledged and r.status.acknowledged.at >= due for r in subject.receipts)
+    # Whoever was paged for a stuck run is not paged again before the next one has had its chance.
+    cleared = max((outcomes.ended(r) for r in subject.unserved if _was_cleared(subject, r)), default=None)
+    chance = _due_after(subject, cleared) if cleared else None
+    before = _due_after(subject, cronjob.status.last_successful_time or cronjob.created)
+    rules = {r.status.rule for r in subject.unserved if r.final and outcomes.ended(r) > since}
+    return Overdue(
+        due=due,
+        excused=accepted or (chance is not None and not subject.reached_or_wake(chance)),
+        harmless=rules == {HARMLESS_CONTENTION},
+        predates_install=since == subject.watched_since and before is not None and before <= since,
+    )
+
+
+def takeovers(receipts: Iterable[RunReceipt], remembered: Takeovers, now: datetime) -> Takeovers:
+    """Those that still count. A replica remembers them, since a run that never started is soon pruned."""
+    found, since = set(remembered), now - TAKEOVERS_COUNT_FOR
+    for receipt in receipts:
+        if receipt.final and receipt.status.reason == Reason.TAKEN_OVER:
+            found.add((outcomes.ended(receipt), receipt.name))
+        if receipt.status.acknowledged:
+            since = max(since, receipt.status.acknowledged.at)
+    return frozenset(takeover for takeover in found if takeover[0] > since)
+
+
+def _recent_takeovers(subject: Subject, remembered: Takeovers) -> list[datetime]:
+    times = sorted(at for at, _ in takeovers(subject.receipts, remembered, subject.now))
+    if not times or subject.deleted:
+        return []
+    subject.wake_at(times[0] + TAKEOVERS_COUNT_FOR)
+    success = outcomes.last_success(subject.receipts)
+    recovered = success and outcomes.ended(success) > times[-1] and subject.reached_or_wake(times[-1] + TAKEOVERS_CALM)
+    return [] if recovered else times

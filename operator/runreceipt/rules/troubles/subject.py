@@ -1,0 +1,194 @@
+"""A CronJob as the judgement sees it, from the operator's caches or from lists that anyone may read."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Protocol
+
+from runreceipt.formats import cron
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.effect import EffectState, SideEffect
+from runreceipt.model.receipt import MAX_HISTORY, RunReceipt
+from runreceipt.model.settings import Settings
+from runreceipt.model.names import PREFIX
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.settings import effective
+from runreceipt.rules.snapshot import Snapshot
+
+Key = tuple[str, str]
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+class Others(Protocol):
+    """The objects around a CronJob: the holders that block it, its queue, and the keys of runs that it displaced."""
+
+    def receipt(self, namespace: str, name: str) -> RunReceipt | None: ...
+    def receipts_in(self, namespace: str, queue: str) -> list[RunReceipt]: ...
+    def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]: ...
+
+
+@dataclass
+class Subject:
+    namespace: str
+    name: str
+    now: datetime
+    # None if it is deleted, or may not be read.
+    cronjob: CronJob | None
+    deleted: bool
+    # Oldest first.
+    receipts: list[RunReceipt]
+    others: Others
+    settings: Settings
+    schedule: cron.Schedule | None
+    installed_at: datetime
+    # No success is owed for the time before either of these.
+    watched_since: datetime
+    rescheduled_at: datetime | None = None
+    # The first time at which the passing of time alone can change the judgement. Judging sets it.
+    next_wake: datetime | None = None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Subject":
+        known, cronjob = snapshot.known, snapshot.cronjob
+        return cls(
+            namespace=snapshot.namespace,
+            name=snapshot.name,
+            now=snapshot.now,
+            cronjob=cronjob,
+            deleted=cronjob is None,
+            receipts=snapshot.receipts,
+            others=known,
+            settings=snapshot.settings,
+            schedule=snapshot.schedule,
+            installed_at=known.installed_at,
+            watched_since=known.installed_at,
+            rescheduled_at=known.rescheduled_at(cronjob.uid) if cronjob else None,
+        )
+
+    @property
+    def suspended(self) -> bool:
+        return self.cronjob is not None and self.cronjob.spec.suspend
+
+    def next_slot(self, after: datetime) -> datetime | None:
+        return self.schedule.after(after) if self.schedule else None
+
+    @cached_property
+    def unserved(self) -> list[RunReceipt]:
+        """The receipts since the last success."""
+        success = outcomes.last_success(self.receipts)
+        return [r for r in self.receipts if success is None or r.status.slots.last > success.status.slots.last]
+
+    @cached_property
+    def in_doubt(self) -> list[SideEffect]:
+        unsettled = self.others.unsettled_of(self.namespace, self.name)
+        return [effect for effect in unsettled if effect.status.state == EffectState.IN_DOUBT]
+
+    def owns(self, receipt: RunReceipt) -> bool:
+        return (receipt.namespace, receipt.spec.cron_job) == (self.namespace, self.name)
+
+    def wake_at(self, moment: datetime) -> None:
+        if moment > self.now:
+            self.next_wake = min(moment, self.next_wake or moment)
+
+    def reached_or_wake(self, moment: datetime) -> bool:
+        self.wake_at(moment)
+        return moment <= self.now
+
+
+class Fleet:
+    """Listed objects, indexed. `cronjobs` is None if they may not be read.
+
+    A namespace's viewers can read neither cluster policies nor the installation, so the receipts stand in for both.
+    """
+
+    def __init__(
+        self,
+        receipts: Iterable[RunReceipt],
+        cronjobs: Iterable[CronJob] | None,
+        unsettled: Iterable[SideEffect] = (),
+        installed_at: datetime | None = None,
+    ) -> None:
+        self._installed_at, self._sees_cronjobs = installed_at, cronjobs is not None
+        self._cronjobs = {cronjob.key: cronjob for cronjob in cronjobs or ()}
+        self._receipts: dict[Key, RunReceipt] = {}
+        self._by_cronjob: dict[Key, list[RunReceipt]] = defaultdict(list)
+        self._by_queue: dict[Key, list[RunReceipt]] = defaultdict(list)
+        self._unsettled: dict[Key, list[SideEffect]] = defaultdict(list)
+        for receipt in receipts:
+            self._receipts[receipt.key] = receipt
+            self._by_cronjob[receipt.namespace, receipt.spec.cron_job].append(receipt)
+            self._by_queue[receipt.namespace, receipt.spec.queue].append(receipt)
+        for effect in unsettled:
+            self._unsettled[effect.namespace, effect.status.cron_job].append(effect)
+
+    def cronjob_keys(self) -> list[Key]:
+        """Every CronJob, present or past, that anything is known about."""
+        return sorted({*self._cronjobs, *self._by_cronjob, *self._unsettled})
+
+    def add_holder(self, receipt: RunReceipt) -> None:
+        """A run of another namespace, which holds a cluster lock that a listed run wanted."""
+        self._receipts[receipt.key] = receipt
+
+    def receipt(self, namespace: str, name: str) -> RunReceipt | None:
+        return self._receipts.get((namespace, name))
+
+    def receipts_of(self, namespace: str, cronjob: str) -> list[RunReceipt]:
+        return outcomes.in_order(self._by_cronjob.get((namespace, cronjob), ()))
+
+    def receipts_in(self, namespace: str, queue: str) -> list[RunReceipt]:
+        return self._by_queue.get((namespace, queue), [])
+
+    def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]:
+        return self._unsettled.get((namespace, cronjob), [])
+
+    def subject(self, namespace: str, name: str, now: datetime) -> Subject:
+        cronjob, receipts = self._cronjobs.get((namespace, name)), self.receipts_of(namespace, name)
+        return Subject(
+            namespace=namespace,
+            name=name,
+            now=now,
+            cronjob=cronjob,
+            deleted=self._sees_cronjobs and cronjob is None,
+            receipts=receipts,
+            others=self,
+            settings=_settings(cronjob, receipts),
+            schedule=_schedule(cronjob, receipts),
+            installed_at=self._installed_at or _LONG_AGO,
+            watched_since=self._installed_at or _watched_since(receipts, now),
+        )
+
+
+def _settings(cronjob: CronJob | None, receipts: list[RunReceipt]) -> Settings:
+    """The CronJob's annotations as they are now, and what policies chose for its latest run."""
+    if cronjob is None:
+        return Settings()
+    chosen = receipts[-1].status.settings if receipts else ()
+    by_policy = {PREFIX + c.name: c.value for c in chosen if c.source not in (effective.CRONJOB, effective.TEMPLATE)}
+    template = cronjob.spec.job_template
+    own = {**cronjob.metadata.annotations, **by_policy}
+    return effective.resolve(own, template.metadata.annotations, (), parallelism=template.spec.parallelism)
+
+
+def _schedule(cronjob: CronJob | None, receipts: list[RunReceipt]) -> cron.Schedule | None:
+    if cronjob is None:
+        return None
+    zone = cronjob.spec.time_zone or (receipts[-1].spec.time_zone if receipts else "") or "UTC"
+    try:
+        return cron.parse(cronjob.spec.schedule, zone)
+    except cron.ScheduleError:
+        return None
+
+
+def _watched_since(receipts: list[RunReceipt], now: datetime) -> datetime:
+    """Each slot since the installation has a receipt, so the first one that is remembered shows when that was."""
+    if not receipts:
+        return now
+    first = receipts[0]
+    if first.status.predates_install:
+        return first.created
+    before = first.status.history
+    if len(before) >= MAX_HISTORY:
+        return _LONG_AGO
+    return min([first.status.slots.first, *(past.slot for past in before)]) - timedelta(seconds=1)
