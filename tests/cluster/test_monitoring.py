@@ -6,7 +6,8 @@ import pytest
 
 from devtools.cluster import chart
 from devtools.cluster.manifests import YEARLY
-from tests.support.monitoring import manual
+from tests.support import manual
+from tests.support.monitoring import dashboard
 from tests.support.monitoring.stack import Stack
 
 A_YEAR = timedelta(days=367)
@@ -25,7 +26,7 @@ FIGURES = {
 
 @pytest.fixture
 def stack(environment, tmp_path):
-    values, routing = manual.yaml_blocks("metrics")
+    values, routing = manual.yaml_blocks("docs/how-to/monitoring.md")
     (rules,) = [document for document in chart.render(values) if document["kind"] == "PrometheusRule"]
     with Stack(tmp_path, environment.operator.metrics_urls).running(rules["spec"]["groups"], routing["route"]) as stack:
         yield stack
@@ -33,7 +34,7 @@ def stack(environment, tmp_path):
 
 def runbook(kube, alert):
     """Runs that section's two commands, and gives what each printed."""
-    commands = manual.commands(manual.runbooks()[f"RunReceipt{alert}"])
+    commands = manual.kubectl_arguments(manual.RUNBOOKS, f"RunReceipt{alert}")
     return [kube.kubectl(*(kube.namespace if word == "news" else word for word in words)).stdout for words in commands]
 
 
@@ -102,7 +103,7 @@ def test_trouble_reaches_its_team_and_the_runbooks_clear_it(kube, cronjob, wait_
     assert stuck["annotations"]["runbook_url"].endswith("/docs/runbooks.md#runreceiptstalelock")
 
     def figures_are_right():
-        figures = {title: int(answers(query)[0]["value"][1]) for title, query in manual.dashboard_figures().items()}
+        figures = {title: int(answers(query)[0]["value"][1]) for title, query in dashboard.figures().items()}
         assert figures == FIGURES
         return True
 
@@ -113,7 +114,7 @@ def test_trouble_reaches_its_team_and_the_runbooks_clear_it(kube, cronjob, wait_
     assert "post/d-17" in runbook(kube, "EffectInDoubt")[0]
     wait_for(lambda: not stack.query(in_doubt))
 
-    for query in manual.dashboard_queries():
+    for query in dashboard.queries():
         wait_for(lambda query=query: answers(query), what=f"an answer to {query}")
     wait_for(lambda: not stack.rule_errors())
 
@@ -132,8 +133,8 @@ def test_trouble_reaches_its_team_and_the_runbooks_clear_it(kube, cronjob, wait_
 
 @pytest.mark.pods
 def test_the_commands_of_the_operators_own_runbooks(kube):
-    sections = [text for alert, text in manual.runbooks().items() if "Operator" in alert or "Certificate" in alert]
-    commands = {tuple(words) for text in sections for words in manual.commands(text)}
+    alerts = [alert for alert in manual.sections(manual.RUNBOOKS) if "Operator" in alert or "Certificate" in alert]
+    commands = {tuple(words) for alert in alerts for words in manual.kubectl_arguments(manual.RUNBOOKS, alert)}
     assert len(commands) == 4
     for words in commands:
         if words[0] == "receipts":  # what it finds depends on the other tests

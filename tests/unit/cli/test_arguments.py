@@ -70,7 +70,7 @@ def test_each_command_has_help_whose_examples_parse(capsys, name):
         main(["help", name])
     examples = re.findall(r"^  kubectl receipts ([^>\n]*)", capsys.readouterr().out, re.MULTILINE)
     assert {arguments.parse(shlex.split(example))[0].module for example in examples} == {name}
-    assert f"kubectl receipts {name}" in (ROOT / "docs/plugin.md").read_text()
+    assert f"kubectl receipts {name}" in (ROOT / "docs/reference/plugin.md").read_text()
 
 
 def test_explain_with_no_name_prints_the_table(capsys):

@@ -118,7 +118,9 @@ def _freeing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
         lead = "A change to the CronJob reaches only new Jobs. If you make one,"
         if len(stuck) > 1:
             words = ("delete", "job", *(r.status.job_name for r in stuck[:_JOBS_SHOWN]))
-            which = f"the {len(stuck)}" if len(stuck) <= _JOBS_SHOWN else f"the oldest {_JOBS_SHOWN} of the {len(stuck)}"
+            which = (
+                f"the {len(stuck)}" if len(stuck) <= _JOBS_SHOWN else f"the oldest {_JOBS_SHOWN} of the {len(stuck)}"
+            )
             yield Step(f"{lead} delete {which} Jobs that are stuck:", Command(words, subject.namespace))
         elif receipt.status.job_name:
             release = ours(subject.namespace, "release", receipt.name, "--reason", "it cannot start")
@@ -139,8 +141,12 @@ def _releasing(subject: Subject, lock: Lock) -> Step:
             f"The pod of {owner.run_id} cannot be seen to end. Make sure that its node is off, or two runs may overlap."
             " Then free the lock:"
         )
-        return Step(text, ours(owner.namespace, "release", owner.run_id, "--force", "--reason", "its node is confirmed off"))
-    release = ours(owner.namespace, "release", owner.run_id, "--reason", f"stale lock: {lock.stale_reason or 'too old'}")
+        return Step(
+            text, ours(owner.namespace, "release", owner.run_id, "--force", "--reason", "its node is confirmed off")
+        )
+    release = ours(
+        owner.namespace, "release", owner.run_id, "--reason", f"stale lock: {lock.stale_reason or 'too old'}"
+    )
     if lock.stale_reason == StaleReason.CANNOT_START:
         lead = "A change to the CronJob reaches only new Jobs."
         return Step(f"{lead} To stop {owner.run_id} and free lock {lock.name}:", release)
@@ -180,7 +186,11 @@ def _resolving(subject: Subject, effect: SideEffect) -> Iterator[Step]:
     if effect.spec.kind == EffectKind.DUPLICATE_KEY:
         question = f"whether {status.run_id} finished the work of key {key}"
         moment = subject.cronjob.status.last_successful_time if subject.cronjob else None
-        if moment and moment >= status.attempted_at and (effect.namespace, status.cron_job) == (subject.namespace, subject.name):
+        if (
+            moment
+            and moment >= status.attempted_at
+            and (effect.namespace, status.cron_job) == (subject.namespace, subject.name)
+        ):
             yield Step(
                 f"The CronJob's lastSuccessfulTime is {_clock(moment, subject.now)}, after that run began. That is only"
                 " a hint: any Job that exits 0 moves it, even one that skipped its work or was stopped halfway."
@@ -203,7 +213,10 @@ def _accepting(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceip
     if names := {one.name for trouble in troubles for one in trouble.closed_by}:
         name = receipt.name if receipt and names == {receipt.name} else subject.name
         clears = ", which clears the alert" if any(trouble.alert for trouble in troubles) else ""
-        yield Step(f"Or accept things as they are{clears}:", ours(subject.namespace, "ack", name, "--reason", "seen and accepted"))
+        yield Step(
+            f"Or accept things as they are{clears}:",
+            ours(subject.namespace, "ack", name, "--reason", "seen and accepted"),
+        )
 
 
 def _clock(moment: datetime, now: datetime) -> str:
@@ -240,7 +253,9 @@ def _outlook(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt,
     elif _served(receipt):
         yield Step(lead.strip() or "This run needs nothing.")
     elif success := _later_success(subject, receipt):
-        yield Step(f"{lead}{success.name} succeeded at {_clock(outcomes.ended(success), subject.now)}, so nothing is owed.")
+        yield Step(
+            f"{lead}{success.name} succeeded at {_clock(outcomes.ended(success), subject.now)}, so nothing is owed."
+        )
     elif debt and debt.key != receipt.key and status.must_reread:
         explain = ours(subject.namespace, "explain", debt.name)
         yield Step(f"{debt.name} came later and did not succeed either, so the work is still owed:", explain)
@@ -262,13 +277,19 @@ def _next_run(subject: Subject, receipt: RunReceipt, lead: str, debt: bool, trou
     due = f"The next slot is in {show(slot - subject.now)}, at {_clock(slot, subject.now)}." if slot else ""
     rerun = ours(subject.namespace, "rerun", receipt.name, "--reason", "not waiting for the next slot")
     if debt:
-        half = "Its run is handed mustReread" if status.guarded else "Its run should not trust what this one left behind"
+        half = (
+            "Its run is handed mustReread" if status.guarded else "Its run should not trust what this one left behind"
+        )
         yield Step(f"{due} {half}. To run this slot again now:".lstrip(), rerun)
     elif status.next_action == NextAction.LEAVE_LOCK:
         yield Step(f"{lead}Leave the lock alone: its holder was healthy. {due}".rstrip())
     elif status.next_action == NextAction.NONE or status.reason == Reason.SUSPENDED:
         yield Step(f"{lead}{due}".strip() or "This run needs nothing.")
-    elif status.phase == Phase.SKIPPED and status.next_action == NextAction.RETRY_LATER and not (status.cause or troubled):
+    elif (
+        status.phase == Phase.SKIPPED
+        and status.next_action == NextAction.RETRY_LATER
+        and not (status.cause or troubled)
+    ):
         yield Step(f"{lead}A later run catches up. {due}".rstrip())
     else:
         yield Step(f"{due} To run this slot again now:".lstrip(), rerun)

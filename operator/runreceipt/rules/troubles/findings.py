@@ -4,8 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from runreceipt.model.effect import EffectState, SideEffect
-from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt, StaleReason, TakeoverState, Trigger, WindowCost, Phase
+from runreceipt.model.effect import SideEffect
+from runreceipt.model.receipt import (
+    Lock,
+    LockState,
+    Reason,
+    RunReceipt,
+    StaleReason,
+    TakeoverState,
+    Trigger,
+    WindowCost,
+)
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.troubles.subject import Subject
 
@@ -194,7 +203,9 @@ def _owed_since(subject: Subject) -> datetime:
 def _was_cleared(subject: Subject, receipt: RunReceipt) -> bool:
     """A person stopped this run, or it lost its slot to another CronJob's stale lock."""
     owner = receipt.status.lock.owner if receipt.status.lock else None
-    foreign = owner is not None and owner.cron_job and (owner.namespace, owner.cron_job) != (subject.namespace, subject.name)
+    foreign = (
+        owner is not None and owner.cron_job and (owner.namespace, owner.cron_job) != (subject.namespace, subject.name)
+    )
     stopped = receipt.status.reason in (Reason.RELEASED, Reason.JOB_DELETED)
     return receipt.final and (stopped or (bool(foreign) and receipt.status.rule == STALE_LOCK_KEPT))
 

@@ -95,7 +95,9 @@ def _stale_locks(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Ite
     for worst in found.worst_holds:
         name = worst.lock.name
         escalated = [
-            r for r in found.escalations if r.status.rule == STALE_LOCK_KEPT and r.status.lock and r.status.lock.name == name
+            r
+            for r in found.escalations
+            if r.status.rule == STALE_LOCK_KEPT and r.status.lock and r.status.lock.name == name
         ]
         holder, lock = worst.receipt, worst.lock
         if not worst.alarming and not any(holder is one for one in escalated):
@@ -178,9 +180,13 @@ def _failing(subject: Subject, found: Findings, before: Sequence[Trouble]) -> It
     if failing[-1].status.rule == CANNOT_START:
         headline = "Its runs cannot start." if len(failing) > 1 else "A run of it cannot start."
     else:
-        headline = f"{count} slots in a row did not succeed." if count > 1 else "A slot failed, and none has succeeded since."
+        headline = (
+            f"{count} slots in a row did not succeed." if count > 1 else "A slot failed, and none has succeeded since."
+        )
     # It goes on alerting until the overdue alert has begun to, so that there is no silence between them.
-    overdue = found.overdue is not None and subject.reached_or_wake(found.overdue.due + ALERT_AFTER[Kind.SUCCESS_OVERDUE])
+    overdue = found.overdue is not None and subject.reached_or_wake(
+        found.overdue.due + ALERT_AFTER[Kind.SUCCESS_OVERDUE]
+    )
     yields = found.blocked or overdue or any(trouble.alert for trouble in before)
     yield _trouble(subject, Kind.FAILING, headline, failing, yields=yields, mild=True)
 
@@ -214,4 +220,6 @@ def _the_rest(subject: Subject, found: Findings, before: Sequence[Trouble]) -> I
         yield _trouble(subject, Kind.INVALID_SETTING, headline, invalid, yields=True)
     known = (STALE_LOCK_KEPT, "invalid-setting", "duplicate-risk", "missed-window", CANNOT_START, KEEPS_FAILING)
     if others := [r for r in found.escalations if r.status.rule not in known]:
-        yield _trouble(subject, Kind.ESCALATED, f"Rule {others[-1].status.rule} asks for a person.", others, yields=True)
+        yield _trouble(
+            subject, Kind.ESCALATED, f"Rule {others[-1].status.rule} asks for a person.", others, yields=True
+        )

@@ -10,9 +10,9 @@ from typing import Protocol
 from runreceipt.formats import cron
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import EffectState, SideEffect
+from runreceipt.model.names import PREFIX
 from runreceipt.model.receipt import MAX_HISTORY, RunReceipt
 from runreceipt.model.settings import Settings
-from runreceipt.model.names import PREFIX
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.settings import effective
 from runreceipt.rules.snapshot import Snapshot
