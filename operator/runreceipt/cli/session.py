@@ -13,7 +13,8 @@ import msgspec
 from runreceipt.cli.kubectl import Kubectl, KubectlError
 from runreceipt.cli.terminal import Span, Terminal
 from runreceipt.model.base import Object, Resource
-from runreceipt.views.text import shell_word
+from runreceipt.rules.troubles.trouble import Command
+from runreceipt.views.text import command_line
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -98,11 +99,7 @@ class Session:
     def command(self, *words: str, namespace: str = "", last: tuple[str, ...] = ()) -> str:
         """A kubectl command to paste, aimed at the same cluster. `last` are arguments that may start with `-`."""
         flags = [f"--{name}={value}" for name, values in self.flags.items() if name not in SECRET for value in values]
-        flags = ["-n", namespace, *flags] if namespace else flags
-        if any(word.startswith("-") for word in last):
-            return " ".join(map(shell_word, ("kubectl", *words, *flags, "--", *last)))
-        verb = 2 if words[0] == "receipts" else 1
-        return " ".join(map(shell_word, ("kubectl", *words[:verb], *last, *words[verb:], *flags)))
+        return command_line(Command(words, namespace, last), flags)
 
     def warn(self, message: str) -> None:
         self.err.print([Span("Warning:", "yellow"), Span(f" {message}")])

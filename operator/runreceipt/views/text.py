@@ -1,10 +1,12 @@
 """Text as people read it: times, counts and names, and users' own words made safe to show and to paste."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from runreceipt.formats.durations import show
 from runreceipt.model.receipt import RunRef
+from runreceipt.rules.troubles.trouble import Command
 
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 
@@ -27,6 +29,16 @@ def shell_word(text: str) -> str:
         for c in text
     )
     return "$'" + "".join(escaped) + "'"
+
+
+def command_line(command: Command, connection: Sequence[str] = ()) -> str:
+    """A kubectl command to paste. `connection` are flags such as `--context=prod`."""
+    words, namespace, last = command
+    flags = ["-n", namespace, *connection] if namespace else connection
+    if any(word.startswith("-") for word in last):
+        return " ".join(map(shell_word, ("kubectl", *words, *flags, "--", *last)))
+    verb = 2 if words[0] == "receipts" else 1
+    return " ".join(map(shell_word, ("kubectl", *words[:verb], *last, *words[verb:], *flags)))
 
 
 def plural(count: int, noun: str) -> str:

@@ -42,7 +42,7 @@ class Held(NamedTuple):
 
     @property
     def stale_since(self) -> datetime:
-        """A receipt does not record this. It is exact where the hold is too old or cannot start, and otherwise early."""
+        """No receipt records this. It is exact for a hold that is too old or cannot start, and otherwise early."""
         timed = self.lock.stale_reason in (StaleReason.TOO_OLD, StaleReason.CANNOT_START, StaleReason.NO_PROGRESS)
         return self.since + timedelta(seconds=(self.lock.stale_threshold_seconds or 0) if timed else 0)
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from runreceipt.model.effect import SideEffect
-from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.receipt import Cause, RunReceipt
 
 
 class Kind(StrEnum):
@@ -80,6 +80,10 @@ class Trouble:
     def id(self) -> str:
         """The same for as long as the trouble lasts, whatever its severity."""
         return "/".join(filter(None, (self.namespace, self.cronjob, self.kind, self.lock)))
+
+    @property
+    def cause(self) -> Cause | None:
+        return self.receipt.status.cause if self.receipt else None
 
     @property
     def alert(self) -> str | None:
