@@ -293,6 +293,9 @@ spec:
                   detail:
                     description: What keeps a stale owner from starting or ending.
                     type: string
+                  nodeUnreachable:
+                    description: A pod of the stale owner is on a node that cannot be heard.
+                    type: boolean
                   staleThresholdSeconds:
                     description: The limit that the owner's hold is judged against.
                     type: integer
@@ -500,7 +503,7 @@ spec:
                       description: Why it ended, in the kubelet's word.
                       type: string
                     message:
-                      description: The termination message, cut to 512 characters.
+                      description: The termination message. Past 512 characters it loses its middle.
                       type: string
               attemptsOmitted:
                 description: How many more pods there were.
@@ -566,6 +569,27 @@ spec:
                         description: That lock's age, if the workload said.
                         type: integer
                         format: int64
+                  refusedCall:
+                    description: The latest call that the sidecar refused, unless the same call later succeeded.
+                    type: object
+                    required:
+                    - error
+                    - message
+                    - at
+                    properties:
+                      error:
+                        description: The sidecar's error, such as in-doubt or unreachable. More values may be added.
+                        type: string
+                      message:
+                        description: The sidecar's message, cut to 300 characters.
+                        type: string
+                      at:
+                        description: When.
+                        type: string
+                        format: date-time
+                      pod:
+                        description: The pod that made the call.
+                        type: string
               handedMustReread:
                 description: This run was told to rebuild its state.
                 type: boolean

@@ -65,6 +65,8 @@ class Reason(StrEnum):
     NOT_WATCHED = "NotWatched"
     JOB_LOST = "JobLost"
     ZONE_UNCONFIRMED = "ZoneUnconfirmed"
+    CRONJOB_GONE = "CronJobGone"
+    ORPHANED = "Orphaned"
 
 
 class LockState(StrEnum):
@@ -149,6 +151,7 @@ class Lock(Shape, kw_only=True):
     state: Annotated[LockState | None, doc("Its state, judged by the owner's settings. Absent if not known.")] = None
     stale_reason: Annotated[StaleReason | None, doc("Why it is stale.")] = None
     detail: Annotated[str, doc("What keeps a stale owner from starting or ending.")] = ""
+    node_unreachable: Annotated[bool, doc("A pod of the stale owner is on a node that cannot be heard.")] = False
     stale_threshold_seconds: Annotated[int | None, doc("The limit that the owner's hold is judged against.")] = None
     stale_threshold_source: Annotated[ThresholdSource | None, doc("Where that limit came from.")] = None
     takeover_rule: Annotated[Takeover | None, doc("The owner's takeover setting.")] = None
@@ -216,6 +219,13 @@ class TurnedAway(Shape, kw_only=True):
     age_seconds: Annotated[int | None, doc("That lock's age, if the workload said.")] = None
 
 
+class RefusedCall(Shape, kw_only=True):
+    error: Annotated[str, doc("The sidecar's error, such as in-doubt or unreachable. More values may be added.")]
+    message: Annotated[str, doc("The sidecar's message, cut to 300 characters.")]
+    at: Annotated[datetime, doc("When.")]
+    pod: Annotated[str, doc("The pod that made the call.")] = ""
+
+
 class Sidecar(Shape, kw_only=True):
     heard_at: Annotated[datetime | None, doc("When it first reached the operator. Absent if it never did.")] = None
     pod: Annotated[str, doc("The pod of the latest report.")] = ""
@@ -225,6 +235,9 @@ class Sidecar(Shape, kw_only=True):
     read_unlocked: Annotated[bool, doc("The workload read while it had no OnRequest lock.")] = False
     mutated_before_lock: Annotated[bool, doc("It began a side effect and only then asked for a lock.")] = False
     turned_away: Annotated[TurnedAway | None, doc("The workload was refused a lock while it ran.")] = None
+    refused_call: Annotated[
+        RefusedCall | None, doc("The latest call that the sidecar refused, unless the same call later succeeded.")
+    ] = None
 
 
 class Effects(Shape, kw_only=True):
@@ -245,7 +258,7 @@ class Attempt(Shape, kw_only=True):
     exit_code: Annotated[int | None, doc("That container's exit code.")] = None
     restarts: Annotated[int, doc("How often the user's containers restarted within the pod.")] = 0
     reason: Annotated[str, doc("Why it ended, in the kubelet's word.")] = ""
-    message: Annotated[str, doc("The termination message, cut to 512 characters.")] = ""
+    message: Annotated[str, doc("The termination message. Past 512 characters it loses its middle.")] = ""
 
 
 class Cause(Shape, kw_only=True):

@@ -12,6 +12,8 @@ class Subject(Shape, kw_only=True):
     namespace: str = ""
     name: str = ""
     uid: str = ""
+    # For an Event about one container: spec.containers{NAME}.
+    field_path: str = ""
 
 
 class EventSource(Shape, kw_only=True):

@@ -1,30 +1,60 @@
 """The parts of a Pod that the rules read."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar
 
 from msgspec import field
 
 from runreceipt.model import names
 from runreceipt.model.base import Object, Resource, Shape
-from runreceipt.model.builtin.common import JobMeta, KubeCondition
+from runreceipt.model.builtin.common import JobMeta, KubeCondition, condition
+
+
+class Probe(Shape, kw_only=True):
+    failure_threshold: int = 3
+
+
+class Hook(Shape):
+    """Only its presence matters."""
+
+
+class Lifecycle(Shape, kw_only=True):
+    post_start: Hook | None = None
 
 
 class Container(Shape, kw_only=True):
     name: str
     restart_policy: str = ""
+    liveness_probe: Probe | None = None
+    startup_probe: Probe | None = None
+    lifecycle: Lifecycle | None = None
+
+    @property
+    def has_post_start(self) -> bool:
+        return self.lifecycle is not None and self.lifecycle.post_start is not None
 
 
 class PodSpec(Shape, kw_only=True):
     node_name: str = ""
     termination_grace_period_seconds: int = 30
+    scheduler_name: str = "default-scheduler"
     init_containers: tuple[Container, ...] = ()
+    containers: tuple[Container, ...] = ()
+
+    def container(self, name: str) -> Container:
+        found = (container for container in (*self.init_containers, *self.containers) if container.name == name)
+        return next(found, None) or Container(name=name)
+
+    @property
+    def helpers(self) -> list[str]:
+        """The init containers that keep running beside the work, ours among them."""
+        return [container.name for container in self.init_containers if container.restart_policy == "Always"]
 
     @property
     def sidecar(self) -> str | None:
         """The name of the injected container."""
-        native = [container.name for container in self.init_containers if container.restart_policy == "Always"]
-        return next((name for name in (names.SPARE_SIDECAR, names.SIDECAR) if name in native), None)
+        helpers = self.helpers
+        return next((name for name in (names.SPARE_SIDECAR, names.SIDECAR) if name in helpers), None)
 
 
 class StateDetail(Shape, kw_only=True):
@@ -44,8 +74,15 @@ class ContainerState(Shape, kw_only=True):
 class ContainerStatus(Shape, kw_only=True):
     name: str
     restart_count: int = 0
+    started: bool | None = None
     state: ContainerState = field(default_factory=ContainerState)
     last_state: ContainerState = field(default_factory=ContainerState)
+
+    @property
+    def executions(self) -> list[StateDetail]:
+        """The times that it really ran, oldest first. The kubelet also invents exits, with no time of starting."""
+        states = (self.last_state.terminated, self.state.terminated, self.state.running)
+        return [state for state in states if state and state.started_at and state.started_at.year > 1970]
 
 
 class PodStatus(Shape, kw_only=True):
@@ -65,3 +102,47 @@ class Pod(Object, kw_only=True):
     metadata: JobMeta
     spec: PodSpec = field(default_factory=PodSpec)
     status: PodStatus = field(default_factory=PodStatus)
+
+    @property
+    def all_containers(self) -> list[ContainerStatus]:
+        return [*self.status.init_container_statuses, *self.status.container_statuses]
+
+    @property
+    def user_containers(self) -> list[ContainerStatus]:
+        sidecar = self.spec.sidecar
+        return [container for container in self.all_containers if container.name != sidecar]
+
+    @property
+    def work_began(self) -> bool:
+        """A container other than an init container has run."""
+        return any(container.executions for container in self.status.container_statuses)
+
+    @property
+    def fully_started(self) -> bool:
+        return self.work_began and all(container.executions for container in self.status.container_statuses)
+
+    @property
+    def disruption(self) -> KubeCondition | None:
+        return condition(self.status.conditions, "DisruptionTarget")
+
+    @property
+    def told_to_stop_at(self) -> datetime | None:
+        """None also once the grace period is 0, because the time of the first deletion is then lost."""
+        deleted, grace = self.metadata.deletion_timestamp, self.metadata.deletion_grace_period_seconds
+        times = [deleted - timedelta(seconds=grace)] if deleted and grace else []
+        if self.disruption and self.disruption.last_transition_time:
+            times.append(self.disruption.last_transition_time)
+        return min(times, default=None)
+
+    @property
+    def finished_before_grace_period(self) -> bool:
+        """Its containers are known to have exited before it was told to stop."""
+        told, ends = self.told_to_stop_at, [c.state.terminated for c in self.status.container_statuses]
+        return bool(told and ends and all(end and end.finished_at and end.finished_at < told for end in ends))
+
+    @property
+    def ended_before_told(self) -> bool:
+        """Nothing shows that a deletion or a disruption cut its work short."""
+        if self.told_to_stop_at:
+            return self.finished_before_grace_period
+        return self.status.phase in ("Succeeded", "Failed")

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from runreceipt.model.receipt import Cause, RunReceipt
+from runreceipt.rules.causes.messages import MESSAGE_LIMIT, clip
 
 
 class Stage(Enum):
@@ -208,7 +209,7 @@ TABLE = (
         ),
         (
             "NotStarted",
-            "Pod {pod} has not started",
+            "Kubernetes is slow to start it",
             "If the message names no fault, look for a large image that is still being pulled, or a postStart hook"
             " that does not return. Raise start-timeout if such a wait is normal.",
         ),
@@ -246,6 +247,23 @@ TABLE = (
             "A signal killed container {container}",
             "Exit code 137 is SIGKILL, often for lack of memory; 139 is a segmentation fault; 134 is an abort. Read"
             " the log, and compare the memory limit with what the work needs.",
+        ),
+        (
+            "KeyInDoubt",
+            "Container {container} failed after it was refused a side effect that is in doubt",
+            "Find out whether the earlier side effect happened, and settle it with kubectl receipts resolve.",
+            "receipts effects --in-doubt",
+        ),
+        (
+            "OperatorUnreachable",
+            "Container {container} failed after its sidecar could not reach the operator",
+            "Check that the operator runs, and that no NetworkPolicy keeps this namespace's pods from reaching it."
+            " kubectl receipts doctor checks the installation.",
+        ),
+        (
+            "CallRefused",
+            "Container {container} failed after the sidecar refused a call",
+            "Correct the call, or the setting that the message names.",
         ),
         ("NonZeroExit", "Container {container} failed", "The workload itself reported the failure. Read its log."),
         (
@@ -328,6 +346,12 @@ def headline(cause: Cause) -> str:
     """The cause in one sentence, without its full stop and without Kubernetes' message."""
     text = row_of(cause).meaning.format(pod=cause.pod, container=cause.container)
     return text if cause.exit_code is None else f"{text} (exit code {cause.exit_code})"
+
+
+def describe(cause: Cause, limit: int = MESSAGE_LIMIT) -> str:
+    """The headline with Kubernetes' message, on one line."""
+    message = clip(" ".join(cause.message.split()), limit)
+    return f"{headline(cause)}: {message}" if message else headline(cause)
 
 
 class Advice(NamedTuple):

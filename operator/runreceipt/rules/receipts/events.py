@@ -5,14 +5,15 @@ from datetime import datetime
 from runreceipt.model import names
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.events import Event, EventSource, Subject
-from runreceipt.model.receipt import NextAction, RunReceipt
+from runreceipt.model.receipt import NextAction, Phase, RunReceipt
+from runreceipt.rules.receipts.decision_table import CANNOT_START, KEEPS_FAILING
 from runreceipt.rules.receipts.verdict import second
 
 
-def _event(receipt: RunReceipt, reason: str, message: str, matter: str, now: datetime) -> Event:
-    """Its name stands for the matter, so that a second Event about it is refused as already there."""
+def _event(receipt: RunReceipt, reason: str, message: str, topic: str, now: datetime) -> Event:
+    """Its name is made from the topic, so the API server refuses a second Event on that topic as a duplicate."""
     spec = receipt.spec
-    name = f"{spec.cron_job}.{names.digest(spec.cron_job_uid, reason, matter, length=16)}"
+    name = f"{spec.cron_job}.{names.digest(spec.cron_job_uid, reason, topic, length=16)}"
     return Event(
         metadata=Meta(name=name, namespace=receipt.namespace),
         involved_object=Subject(
@@ -37,7 +38,10 @@ def warnings(before: RunReceipt | None, after: RunReceipt, now: datetime) -> lis
     events = [_event(after, c.type, c.message, c.message, now) for c in status.conditions if c.type not in known]
     if status.next_action == NextAction.ESCALATE and (before is None or before.status.rule != status.rule):
         owner = status.lock.owner if status.lock and not status.lock.external else None
-        matter = owner.run_id if owner and status.rule == "stale-lock-kept" else after.name
+        topic = owner.run_id if owner and status.rule == "stale-lock-kept" else after.name
+        if status.rule in (CANNOT_START, KEEPS_FAILING):  # one Event for each cause since the last success
+            successes = [past.slot.isoformat() for past in status.history if past.phase == Phase.SUCCEEDED]
+            topic = " ".join([status.cause.reason if status.cause else status.reason, *successes[-1:]])
         message = f"{after.name} ({status.rule}): {status.summary}"
-        events.append(_event(after, "Escalate", message, f"{status.rule} {matter}", now))
+        events.append(_event(after, "Escalate", message, f"{status.rule} {topic}", now))
     return events

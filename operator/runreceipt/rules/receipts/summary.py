@@ -11,15 +11,18 @@ from runreceipt.model.receipt import (
     StaleReason,
     TakeoverState,
 )
-from runreceipt.rules.receipts.decision_table import turned_away
+from runreceipt.rules.causes import reasons
+from runreceipt.rules.causes.messages import clip
+from runreceipt.rules.receipts.decision_table import may_have_started, turned_away
 
+MESSAGE_SHOWN = 300
 PLAIN: dict[str, str] = {
     Reason.SUSPENDED: "The CronJob was suspended.",
     Reason.JOB_SUSPENDED: "The Job is suspended by its author or by another controller.",
     Reason.DEADLINE_PASSED: "Kubernetes made no Job within startingDeadlineSeconds.",
     Reason.CREATE_FAILED: "The API server refused the Job.",
     Reason.NOT_CREATED: "Kubernetes made no Job, and gave no reason.",
-    Reason.WINDOW_CLOSED: "Its window closed before it could be let go.",
+    Reason.WINDOW_CLOSED: "Its window closed before it could start.",
     Reason.INVALID_SETTING: "It was not run, because a setting that protects it is bad.",
     Reason.NOT_WATCHED: "The operator was not watching, and no Job remains.",
     Reason.JOB_LOST: "Its Job was deleted before the operator saw how it ended.",
@@ -28,6 +31,8 @@ PLAIN: dict[str, str] = {
     Reason.LOCK_UNANSWERED: "It asked for its lock, got no answer, and ended.",
     Reason.STARTING: "None of its containers has started yet.",
     Reason.STOPPING: "It is ending, and its pods have not yet stopped.",
+    Reason.CRONJOB_GONE: "Its CronJob was deleted, so its Job was not started.",
+    Reason.ORPHANED: "Its Job was deleted without its pods, and they still run.",
     Reason.REPLACED: "Kubernetes replaced it with a newer slot's Job.",
 }
 STALE: dict[StaleReason | None, str] = {
@@ -59,7 +64,7 @@ def _held(lock: Lock | None) -> str:
     if lock is None:
         return "its lock held"
     if lock.state == LockState.FREE:
-        return f"lock {lock.name} promised to a run ahead of it"
+        return f"lock {lock.name} reserved for a run ahead of it in line"
     owner = f" by {lock.owner.run_id}" if lock.owner and lock.owner.run_id else ""
     return f"lock {lock.name} held{owner}{_age_and_state(lock)}"
 
@@ -71,7 +76,7 @@ def _exit(attempts: tuple[Attempt, ...]) -> str:
     last = failed[-1]
     code = f": container {last.container} exited {last.exit_code}" if last.exit_code is not None else ""
     why = f" ({last.reason})" if last.reason not in ("", "Error", "Completed") else ""
-    return code + why + (f": {last.message[:200]}" if last.message else "")
+    return code + why + (f": {clip(last.message, 200)}" if last.message else "")
 
 
 def _outcome(receipt: RunReceipt) -> str:
@@ -87,11 +92,15 @@ def _outcome(receipt: RunReceipt) -> str:
         case Reason.LOCK_HELD:
             return f"Waiting: {_held(status.lock)}"
         case Reason.KEY_HELD:
+            if status.message:
+                return f"Waiting for key {receipt.spec.duplicate_key}"
             return f"Another run is working on key {receipt.spec.duplicate_key}"
         case Reason.DUPLICATE:
             return f"Key {receipt.spec.duplicate_key} had already succeeded"
         case Reason.STARTED:
             return f"Running, in stage {status.stages[-1].name}" if status.stages else "Running"
+        case Reason.COMPLETED if status.cause:
+            return f"It then exited 0{took}, so Kubernetes counts a success, but its work may be unfinished"
         case Reason.COMPLETED:
             return f"Succeeded{took}" + (f", with {tries} pods" if tries > 1 else "")
         case Reason.RELEASED:
@@ -100,20 +109,40 @@ def _outcome(receipt: RunReceipt) -> str:
             successor = f" for {status.displaced_by.run_id}" if status.displaced_by else ""
             held = _age_and_state(status.lock) if status.lock else ""
             return f"Stopped{successor} after holding its lock{held}"
-    return f"Failed{took}" + (f" after {tries} pods" if tries > 1 else "") + _exit(status.attempts)
+    failed = f"Failed{took}" + (f" after {tries} pods" if tries > 1 else "")
+    return failed if status.cause else failed + _exit(status.attempts)
+
+
+def _cause(receipt: RunReceipt) -> list[str]:
+    cause = receipt.status.cause
+    if cause is None:
+        return []
+    text = reasons.describe(cause, MESSAGE_SHOWN)
+    if cause.run_id:
+        return [f"Blocked by {cause.run_id}", text]
+    parts = [text, *([f"Other containers: {cause.others}"] if cause.others else [])]
+    if receipt.final and receipt.status.let_go_at and not may_have_started(receipt):
+        parts.append("It never started")
+    return parts
 
 
 def summarize(receipt: RunReceipt) -> str:
     status, lock = receipt.status, receipt.status.lock
-    parts = [_outcome(receipt)]
+    cause, failing = status.cause, status.failing
+    parts = _cause(receipt)
     if status.slots.count > 1:
-        parts.insert(0, f"{status.slots.count} slots in a row")
-    if status.message:
-        parts.append(status.message[:300])
+        parts.append(f"{status.slots.count} slots in a row")
+    parts.append(_outcome(receipt))
+    if status.message and not (cause and status.reason == Reason.CREATE_FAILED):
+        parts.append(clip(status.message, MESSAGE_SHOWN))
+    if cause and cause.next_try_at and not receipt.final:
+        parts.append(f"Kubernetes tries again at about {cause.next_try_at:%H:%M:%S} UTC")
+    if failing and failing.in_a_row > status.slots.count and (failing.cannot_start or failing.escalate_after):
+        parts.append(f"That makes {failing.in_a_row} slots in a row without a success")
     if lock and lock.state == LockState.STALE and status.phase != Phase.SUCCEEDED:
         if receipt.holds_lock:
             parts.append(f"It has held lock {lock.name}{_age_and_state(lock)}")
-        if lock.detail:
+        if lock.detail and not (cause and lock.detail == reasons.describe(cause)):
             parts.append(lock.detail)
         if lock.takeover == TakeoverState.UNDERWAY and not receipt.final:
             parts.append("A takeover is under way")

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.receipt import (
+    Cause,
+    Failing,
     HoldMode,
     Lock,
     LockState,
@@ -19,8 +21,10 @@ from runreceipt.model.receipt import (
     RunReceipt,
 )
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.receipts.decision_table import judge
+from runreceipt.rules.receipts.decision_table import judge, turned_away
 from runreceipt.rules.receipts.summary import summarize
+
+_REFUSED_CALLS = {"in-doubt": "KeyInDoubt", "unreachable": "OperatorUnreachable"}
 
 
 def amend(receipt: RunReceipt, **changes: Any) -> RunReceipt:
@@ -77,8 +81,26 @@ def age_is_outdated_at(lock: Lock) -> datetime | None:
     return lock.held_since + timedelta(seconds=age + max(60, age // 10))
 
 
+def with_failing(receipt: RunReceipt) -> RunReceipt:
+    """Only a new receipt gets this field, so that no slot from before an upgrade escalates under a new rule."""
+    return receipt if receipt.uid or receipt.status.failing else amend(receipt, failing=Failing())
+
+
+def _relevant_cause(receipt: RunReceipt) -> Cause | None:
+    """A run that was refused its lock has only its blocker's cause, and any other run only its own."""
+    status, cause = receipt.status, receipt.status.cause
+    blocked = turned_away(receipt) or status.reason == Reason.LOCK_HELD
+    if cause is None or blocked != bool(cause.run_id):
+        return None
+    call = status.sidecar.refused_call if status.sidecar else None
+    if call and call.pod == cause.pod and cause.reason == "NonZeroExit" and not blocked:
+        return replace(cause, reason=_REFUSED_CALLS.get(call.error, "CallRefused"), message=call.message)
+    return cause
+
+
 def conclude(receipt: RunReceipt, now: datetime) -> RunReceipt:
-    receipt = _with_age_shown(_witnessed(receipt))
+    receipt = _with_age_shown(_witnessed(with_failing(receipt)))
+    receipt = amend(receipt, cause=_relevant_cause(receipt))
     status = receipt.status
     if status.reason == Reason.CLEAN_LOCK_SKIP and status.read_before_lock != ReadState.NOT_READ:
         receipt = amend(receipt, reason=Reason.DIRTY_LOCK_SKIP.value)

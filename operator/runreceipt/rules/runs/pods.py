@@ -4,24 +4,21 @@ from datetime import datetime
 
 import msgspec
 
-from runreceipt.model.builtin.common import condition
 from runreceipt.model.builtin.pods import ContainerStatus, Pod, StateDetail
 from runreceipt.model.receipt import Attempt
 from runreceipt.model.sidecar_protocol import Report
+from runreceipt.rules.causes.messages import MESSAGE_LIMIT, clip
 from runreceipt.rules.receipts.verdict import second
 
-MESSAGE_LIMIT = 512
+__all__ = ["MESSAGE_LIMIT", "attempt", "has_ended", "outlived_claim", "termination_report", "what_lingers"]
+
+# The kubelet's stand-in for the exit of a container that it has lost or never had.
+PLACEHOLDER = "ContainerStatusUnknown"
 
 
-def user_containers(pod: Pod) -> list[ContainerStatus]:
-    status = pod.status
-    return [c for c in status.init_container_statuses if c.name != pod.spec.sidecar] + list(status.container_statuses)
-
-
-def _executions(container: ContainerStatus) -> list[StateDetail]:
-    """The times that it really ran: the kubelet also reports containers that never did as terminated."""
-    states = (container.last_state.terminated, container.state.terminated, container.state.running)
-    return [s for s in states if s and s.started_at and s.started_at.year > 1970]
+def _last_exit(container: ContainerStatus) -> StateDetail | None:
+    ends = (container.state.terminated, container.last_state.terminated)
+    return next((end for end in ends if end and end.reason != PLACEHOLDER), None)
 
 
 def has_ended(pod: Pod) -> bool:
@@ -30,13 +27,13 @@ def has_ended(pod: Pod) -> bool:
 
 
 def attempt(pod: Pod, before: Attempt | None, gone_at: datetime | None, now: datetime) -> Attempt:
-    containers = user_containers(pod)
-    runs = [run for container in containers for run in _executions(container)]
+    containers = pod.user_containers
+    runs = [run for container in containers for run in container.executions]
     starts = [run.started_at for run in runs if run.started_at] + (
         [before.started_at] if before and before.started_at else []
     )
     main = {container.name for container in pod.status.container_statuses}
-    exits = [(c.name, end) for c in containers if (end := c.state.terminated or c.last_state.terminated)]
+    exits = [(c.name, end) for c in containers if (end := _last_exit(c))]
     # A failure tells more than a success, and the work's own exit more than a helper's that was stopped after it.
     name, end = max(
         exits,
@@ -46,7 +43,10 @@ def attempt(pod: Pod, before: Attempt | None, gone_at: datetime | None, now: dat
     finished = before.finished_at if before else None
     if finished is None and (has_ended(pod) or (gone_at and not pod.spec.node_name)):
         finished = max((run.finished_at for run in runs if run.finished_at), default=second(now))
-    disruption = condition(pod.status.conditions, "DisruptionTarget")
+    code = end.exit_code if end and any(run is end for run in runs) else None
+    if end is None and before and before.container:
+        name, code, end = before.container, before.exit_code, StateDetail(reason=before.reason, message=before.message)
+    disruption = pod.disruption
     return Attempt(
         pod=pod.name,
         node=pod.spec.node_name,
@@ -54,10 +54,10 @@ def attempt(pod: Pod, before: Attempt | None, gone_at: datetime | None, now: dat
         finished_at=finished,
         gone_at=(before and before.gone_at) or (second(gone_at) if gone_at and not finished else None),
         container=name,
-        exit_code=end.exit_code if end else None,
+        exit_code=code,
         restarts=sum(container.restart_count for container in containers),
         reason=pod.status.reason or (disruption.reason if disruption else "") or (end.reason if end else ""),
-        message=((end.message if end else "") or pod.status.message).strip()[:MESSAGE_LIMIT],
+        message=clip((end.message if end else "") or pod.status.message),
     )
 
 
@@ -94,14 +94,14 @@ def outlived_claim(pod: Pod, claimed_at: datetime) -> bool:
         return any(
             run.finished_at
             and (run.finished_at > claimed_at or (run.exit_code and run.finished_at >= second(claimed_at)))
-            for run in _executions(container)
+            for run in container.executions
         )
 
     def ran_then(container: ContainerStatus) -> bool:
         running = container.state.running
         return running is not None and (running.started_at is None or running.started_at <= claimed_at)
 
-    containers = user_containers(pod)
+    containers = pod.user_containers
     return any(map(ended_since, containers)) and not any(ran_then(c) and not ended_since(c) for c in containers)
 
 
@@ -114,3 +114,7 @@ def termination_report(pod: Pod) -> Report | None:
             except msgspec.DecodeError:  # the kubelet's own words, or a message that it cut short
                 return None
     return None
+
+
+def user_containers(pod: Pod) -> list[ContainerStatus]:
+    return pod.user_containers

@@ -71,9 +71,10 @@ def test_every_row_can_decide():
 
 
 def test_the_manual_prints_the_table_and_every_reason():
-    page = (ROOT / "docs/receipts.md").read_text()
+    page = (ROOT / "docs/reference/decision-table.md").read_text()
     assert "\n".join(f"| `{row.cost}` | {row.when} |" for row in COSTS) in page
     assert "\n".join(f"| `{row.rule}` | {row.when} | `{row.action}` |" for row in RULES) in page
+    page = (ROOT / "docs/reference/runreceipt.md").read_text()
     assert [reason for reason in Reason if f"`{reason}`" not in page] == []
 
 
