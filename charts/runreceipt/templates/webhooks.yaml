@@ -7,7 +7,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ $name }}-guard
-  labels: {{- include "runreceipt.labels" . | nindent 4 }}
+  {{- include "runreceipt.webhookMetadata" . | nindent 2 }}
 webhooks:
   {{- /* Selectors cannot say "or", so there is an entry for each way to opt in. No Job matches both. */}}
   {{- range $byNamespace := list false true }}
@@ -44,7 +44,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ $name }}-actions
-  labels: {{- include "runreceipt.labels" . | nindent 4 }}
+  {{- include "runreceipt.webhookMetadata" . | nindent 2 }}
 webhooks:
   - name: actions.runreceipt.dev
     {{- include "runreceipt.webhook" (list . "/action") | nindent 4 }}
@@ -60,7 +60,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ $name }}-settings
-  labels: {{- include "runreceipt.labels" . | nindent 4 }}
+  {{- include "runreceipt.webhookMetadata" . | nindent 2 }}
 webhooks:
   - name: settings.runreceipt.dev
     {{- include "runreceipt.webhook" (list . "/settings") | nindent 4 }}
@@ -95,4 +95,4 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ $name }}-policies
-  labels: {{- include "runreceipt.labels" . | nindent 4 }}
+  {{- include "runreceipt.webhookMetadata" . | nindent 2 }}
