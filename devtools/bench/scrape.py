@@ -25,10 +25,11 @@ def renamed(obj: Stored, name: str, version: int) -> Stored:
 
 
 def scrape(size: int) -> Iterator[Figure]:
-    story = Timeline(config=Config(retention=Retention(recent=4), team_labels=("team",)))
+    config = Config(retention=Retention(recent=4), team_labels=("team",))
+    story = Timeline(config=config)
     story.add("model", "0 * * * *", takes=600)
     world = story.until("23:05:00").world
-    cache = Cache(story.config, clock=lambda: world.now)
+    cache = Cache(config, clock=lambda: world.now)
     metrics = Metrics(cache)
     cache.namespaces.put(*world.all(Namespace))
 

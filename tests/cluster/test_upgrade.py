@@ -257,6 +257,19 @@ def the_released_plugin_reads_and_acts(site):
 
 
 @story
+def a_failure_outlives_the_rollback(site):
+    """The released operator and plugin meet a receipt that has this version's fields."""
+    yield Step.UPGRADED
+    failed = Run(site.kube, observed("job", "exit 3"))
+    assert failed.end()["phase"] == "Failed"
+    yield Step.ROLLED_BACK
+    assert "exited 3" in site.old_plugin("explain", "job")
+    later = Named(site.kube, "job", name="later")
+    assert (later.end()["phase"], failed.status["phase"]) == ("Failed", "Failed")
+    one_receipt_each(site.kube, [failed.job, later.job])
+
+
+@story
 def the_audit_log_and_the_metrics_keep_their_names(site):
     def metric_types():
         pages = "".join(map(fetch, site.operator.metrics_urls()))
