@@ -3,15 +3,13 @@
 import copy
 import itertools
 import json
-import math
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
-from runreceipt.formats import quantities
 from runreceipt.model import names
+from runreceipt.rules.guard import sidecar_resources, sidecar_security
 
 Json = dict[str, Any]
 
@@ -21,17 +19,13 @@ ROOT = "/runreceipt"
 API_PORT = 28741
 METRICS_PORT = 28742
 METRICS_PORT_NAME = "receipt-metrics"
-NON_ROOT = 65532
-
-# The CPU limit is high for so idle a process because it decides how long the workload waits for it to start.
-RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "500m", "memory": "64Mi"}}
-GUARANTEED = {"cpu": "200m", "memory": "64Mi"}
 
 # The kubelet cuts a termination message at 4 KiB, and at an equal share of 12 KiB among the pod's containers.
 MESSAGE_BYTES = 4096
 POD_MESSAGE_BYTES = 12 * 1024
-# Pod webhooks (a mesh, a secret store) add containers that a Job's template does not show.
-UNSEEN_CONTAINERS = 2
+# Pod webhooks (a mesh, a secret store) add containers that a Job's template does not show. Istio and Vault add
+# two each.
+UNSEEN_CONTAINERS = 4
 
 OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
@@ -44,6 +38,8 @@ class Sidecar:
     operator: str  # HOST:PORT
     ca: str  # PEM
     server_name: str
+    # The Service's DNS name, by which a sidecar finds the operator again if the address above changes.
+    service: str = ""
     resources: Mapping[str, Any] | None = None
 
 
@@ -108,6 +104,8 @@ def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any
         "ca": sidecar.ca,
         "messageBytes": min(MESSAGE_BYTES, POD_MESSAGE_BYTES // (len(theirs) + 1 + UNSEEN_CONTAINERS)),
     }
+    if sidecar.service:
+        config["service"] = sidecar.service
     # On the host's network even a loopback port would be open to every process on the node.
     if not pod.get("hostNetwork"):
         taken = {port.get("containerPort") for container in theirs for port in container.get("ports") or ()}
@@ -116,7 +114,7 @@ def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any
         ours["ports"] = [{"name": METRICS_PORT_NAME, "containerPort": config["metricsPort"], "protocol": "TCP"}]
     else:
         ours.pop("ports", None)
-    _set_env(ours, {"RUNRECEIPT_CONFIG": json.dumps(config)})
+    _set_env(ours, {"RUNRECEIPT_CONFIG": json.dumps(config, separators=(",", ":"))})
 
     shared = next(mount["name"] for mount in ours["volumeMounts"] if mount["mountPath"] == f"{ROOT}/shared")
     for container in theirs:
@@ -151,16 +149,9 @@ def _container(pod: Json, theirs: list[Json], sidecar: Sidecar, limit_ranges: Se
         volumes.append({"name": name, **source})
         mounts.append({"name": name, "mountPath": f"{ROOT}/{role}"})
 
-    security: Json = {
-        "allowPrivilegeEscalation": False,
-        "capabilities": {"drop": ["ALL"]},
-        "readOnlyRootFilesystem": True,
-        "runAsNonRoot": True,
-        "seccompProfile": {"type": "RuntimeDefault"},
-    }
-    # Any other user will do, and naming one would break where the cluster assigns them, as OpenShift does.
-    if (pod.get("securityContext") or {}).get("runAsUser") == 0:
-        security["runAsUser"] = NON_ROOT
+    resources = sidecar_resources.resources(pod, sidecar.resources, limit_ranges)
+    if implied := sidecar_resources.implied_pod_requests(pod, resources):
+        _child(pod["resources"], "requests").update(implied)
     taken = [container.get("name") for container in theirs]
     return {
         "name": _unused(names.SPARE_SIDECAR if names.SIDECAR in taken else names.SIDECAR, taken),
@@ -170,8 +161,8 @@ def _container(pod: Json, theirs: list[Json], sidecar: Sidecar, limit_ranges: Se
         "restartPolicy": "Always",
         # The kubelet starts nothing else until the hook returns. A startup probe would cost up to a second more.
         "lifecycle": {"postStart": {"exec": {"command": [COMMAND, "wait"]}}},
-        "resources": _resources(pod, theirs, sidecar, limit_ranges),
-        "securityContext": security,
+        "resources": resources,
+        "securityContext": sidecar_security.security_context(pod, theirs),
         "volumeMounts": mounts,
     }
 
@@ -193,56 +184,6 @@ def _connect(container: Json, volume: str, port: int | None) -> None:
     if port is not None:
         variables["RUNRECEIPT_URL"] = f"http://127.0.0.1:{port}"
     _set_env(container, variables)
-
-
-def _resources(pod: Json, theirs: list[Json], sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any]]) -> Json:
-    wanted = sidecar.resources
-    if not wanted:
-        # One container that is not Guaranteed would cost the whole pod that class, and with it any pinned CPUs.
-        guaranteed = theirs and all(map(_is_guaranteed, theirs))
-        wanted = {"requests": GUARANTEED, "limits": GUARANTEED} if guaranteed else RESOURCES
-    requests, limits = dict(wanted.get("requests") or {}), dict(wanted.get("limits") or {})
-    budget = pod.get("resources") or {}
-    ranges = [item for item in limit_ranges if item.get("type") == "Container"]
-    for resource in ("cpu", "memory"):
-        if any(resource in (budget.get(side) or {}) for side in ("requests", "limits")):
-            # The containers' sum may not pass the pod's own figure, so the sidecar shares that.
-            requests.pop(resource, None)
-            limits.pop(resource, None)
-        else:
-            _fit(resource, requests, limits, ranges)
-    return {side: values for side, values in (("requests", requests), ("limits", limits)) if values}
-
-
-def _fit(resource: str, requests: Json, limits: Json, ranges: Sequence[Mapping[str, Any]]) -> None:
-    """Move one resource's request and limit into what the LimitRanges allow."""
-
-    def bounds(field: str) -> list[Decimal]:
-        return [quantities.parse(item[field][resource]) for item in ranges if resource in (item.get(field) or {})]
-
-    for values in (requests, limits):
-        if resource in values:
-            value = quantities.parse(values[resource])
-            fitted = min([max([value, *bounds("min")]), *bounds("max")])
-            if fitted != value:
-                values[resource] = _quantity(resource, fitted)
-    if (ratios := bounds("maxLimitRequestRatio")) and resource in requests and resource in limits:
-        least = quantities.parse(limits[resource]) / min(ratios)
-        if quantities.parse(requests[resource]) < least:
-            requests[resource] = _quantity(resource, least)
-
-
-def _quantity(resource: str, value: Decimal) -> str:
-    return f"{math.ceil(value * 1000)}m" if resource == "cpu" else str(math.ceil(value))
-
-
-def _is_guaranteed(container: Mapping[str, Any]) -> bool:
-    resources = container.get("resources") or {}
-    requests, limits = resources.get("requests") or {}, resources.get("limits") or {}
-    return all(
-        name in limits and quantities.parse(requests.get(name, limits[name])) == quantities.parse(limits[name])
-        for name in GUARANTEED
-    )
 
 
 def _set_env(container: Json, variables: Mapping[str, str]) -> None:

@@ -116,48 +116,112 @@ def test_windows_pods_get_no_sidecar(pod, injected):
     assert ("initContainers" in guarded(**pod)) == injected
 
 
-@pytest.mark.parametrize(("pod_user", "ours"), [(0, 65532), (1000, None), (None, None)])
-def test_a_user_is_named_only_in_a_root_pod(pod_user, ours):
-    security = guarded(securityContext={"runAsUser": pod_user})["initContainers"][0]["securityContext"]
-    assert (security["runAsNonRoot"], security.get("runAsUser")) == (True, ours)
+def containers(*contexts):
+    return [{"name": f"c{number}", "securityContext": context} for number, context in enumerate(contexts)]
+
+
+@pytest.mark.parametrize(
+    ("pod_user", "users", "ours", "non_root"),
+    [
+        (None, [None], None, True),
+        (1000, [None, 1000], None, True),
+        (None, [1000, 1000], 1000, True),
+        (2000, [1000, 1000], 1000, True),
+        (None, [1000, None], None, True),
+        (None, [1000, 2000], None, True),
+        (0, [None, 1000], 65532, True),
+        (0, [None], None, False),
+        (1000, [0], 0, False),
+    ],
+)
+def test_the_sidecar_has_the_user_that_all_containers_share(pod_user, users, ours, non_root):
+    theirs = containers(*({"runAsUser": user} for user in users))
+    pod = guarded(securityContext={"runAsUser": pod_user}, containers=theirs)
+    security = pod["initContainers"][0]["securityContext"]
+    assert (security.get("runAsUser"), security["runAsNonRoot"]) == (ours, non_root)
+
+
+@pytest.mark.parametrize(
+    ("of_pod", "of_containers", "named"),
+    [
+        (None, [None], False),
+        (None, ["RuntimeDefault", None], False),
+        (None, ["Unconfined"], False),
+        ("RuntimeDefault", [None], False),
+        (None, ["RuntimeDefault", "Localhost"], True),
+        ("Localhost", [None], True),
+    ],
+)
+def test_a_seccomp_profile_is_named_only_where_every_container_has_one(of_pod, of_containers, named):
+    def context(kind):
+        return {"seccompProfile": {"type": kind}} if kind else {}
+
+    pod = guarded(securityContext=context(of_pod), containers=containers(*map(context, of_containers)))
+    assert ("seccompProfile" in pod["initContainers"][0]["securityContext"]) == named
 
 
 def both(cpu, memory):
     return {"cpu": cpu, "memory": memory}
 
 
+BURSTABLE = {"resources": {"requests": {"cpu": "100m"}}}
+GUARANTEED = {"resources": {"limits": both(1, "1Gi")}}
+DEFAULTS = {"type": "Container", "default": both(1, "1Gi"), "defaultRequest": both(1, "1Gi")}
+CONFIGURED = replace(SIDECAR, resources={"requests": {"cpu": "1m"}, "limits": {"memory": "80Mi"}})
+
+
 @pytest.mark.parametrize(
-    ("given", "requests", "limits"),
+    ("container", "given", "requests", "limits"),
     [
-        ({}, both("10m", "32Mi"), both("500m", "64Mi")),
-        ({"container": {"resources": {"limits": both(1, "1Gi")}}}, both("200m", "64Mi"), both("200m", "64Mi")),
-        ({"resources": {"limits": {"cpu": "100m"}}}, {"memory": "32Mi"}, {"memory": "64Mi"}),
-        ({"sidecar": replace(SIDECAR, resources={"requests": {"cpu": "1m"}})}, {"cpu": "1m"}, None),
+        (None, {}, None, None),
+        (None, {"sidecar": CONFIGURED}, None, None),
+        (BURSTABLE, {}, both("10m", "32Mi"), both("500m", "64Mi")),
+        (BURSTABLE, {"sidecar": CONFIGURED}, both("1m", "80Mi"), {"memory": "80Mi"}),
+        (GUARANTEED, {}, both("200m", "64Mi"), both("200m", "64Mi")),
+        (GUARANTEED, {"sidecar": CONFIGURED}, both("200m", "80Mi"), both("200m", "80Mi")),
+        (None, {"limit_ranges": [DEFAULTS]}, both("200m", "64Mi"), both("200m", "64Mi")),
+        (None, {"resources": {"limits": {"cpu": "100m"}}}, {"memory": "32Mi"}, {"memory": "64Mi"}),
+        (None, {"resources": {"limits": both(2, "2Gi")}, "limit_ranges": [DEFAULTS]}, both("0", "0"), both("0", "0")),
         (
+            BURSTABLE,
             {"limit_ranges": [{"type": "Container", "min": {"memory": "100M"}, "max": {"cpu": "0.2"}}]},
             both("10m", "100000000"),
             both("200m", "100000000"),
         ),
         (
-            {
-                "limit_ranges": [
-                    {"type": "Container", "maxLimitRequestRatio": both(3, 2)},
-                    {"type": "Pod", "min": both(9, 9)},
-                ]
-            },
+            BURSTABLE,
+            {"limit_ranges": [{"type": "Container", "maxLimitRequestRatio": both(3, 2)}]},
             both("167m", "32Mi"),
             both("500m", "64Mi"),
         ),
+        (
+            GUARANTEED,
+            {"limit_ranges": [{"type": "Pod", "max": both("1100m", "1080Mi")}]},
+            both("100m", "56Mi"),
+            both("100m", "56Mi"),
+        ),
+        (GUARANTEED, {"limit_ranges": [{"type": "Pod", "max": both(1, "1Gi")}]}, None, both("0", "0")),
     ],
 )
-def test_resources_fit_the_pod_and_its_namespace(given, requests, limits):
-    resources = guarded(**given)["initContainers"][0]["resources"]
-    assert (resources["requests"], resources.get("limits")) == (requests, limits)
+def test_resources_fit_the_pod_and_its_namespace(container, given, requests, limits):
+    resources = guarded(container, **given)["initContainers"][0]["resources"]
+    assert (resources.get("requests"), resources.get("limits")) == (requests, limits)
 
 
-def test_the_termination_message_gets_its_share():
-    assert config(guarded())["messageBytes"] == 3072
-    assert config(guarded(initContainers=[{"name": f"c{n}"} for n in range(8)]))["messageBytes"] == 1024
+def test_the_sidecar_declines_a_default_gpu():
+    gpu = {"example.com/gpu": "1"}
+    pod = guarded(limit_ranges=[{"type": "Container", "default": gpu, "defaultRequest": gpu}])
+    none = {"example.com/gpu": "0"}
+    assert pod["initContainers"][0]["resources"] == {"requests": none, "limits": none}
+
+
+def test_the_sidecar_is_told_the_services_name():
+    assert config(guarded(sidecar=replace(SIDECAR, service="rr.system.svc")))["service"] == "rr.system.svc"
+
+
+def test_the_termination_message_fits_its_share_beside_four_containers_that_pod_webhooks_add():
+    assert config(guarded())["messageBytes"] == 12 * 1024 // 6
+    assert config(guarded(initContainers=[{"name": f"c{n}"} for n in range(6)]))["messageBytes"] == 1024
 
 
 @pytest.mark.parametrize(
