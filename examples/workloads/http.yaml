@@ -22,14 +22,20 @@ spec:
               image: localhost/busybox:1
               command:
                 - sh
-                - -ec
+                - -c
                 - |
-                  post() { wget -q -Y off -O - --post-data "$2" "$RUNRECEIPT_URL/v1/$1"; }
+                  set -e
+                  : "${RUNRECEIPT_URL:?this pod has no sidecar}"
+                  # post CALL BODY [STATUS] is false if the answer has that status. Any other refusal ends the script.
+                  post() {
+                    answer=$(wget -q -S -Y off -O - --post-data "$2" "$RUNRECEIPT_URL/v1/$1" 2>&1) && return
+                    case $answer in *"HTTP/1.1 ${3:-none}"*) return 1 ;; *) echo "$1: $answer" >&2; exit 1 ;; esac
+                  }
                   post reads '{"kind": "subscriber", "ids": ["ada", "bo"]}'
-                  post lock '{"wait": "5m"}' || exit 0
+                  post lock '{"wait": "5m"}' 409 || exit 0 # another run has the lock
                   post stage '{"name": "send"}'
                   for name in ada bo; do
-                    post effects "{\"key\": \"welcome-$name\"}" || continue
+                    post effects "{\"key\": \"welcome-$name\"}" 403 || continue # already done
                     echo "Welcome, $name"
                     post effects/commit "{\"key\": \"welcome-$name\", \"result\": \"sent\"}"
                   done

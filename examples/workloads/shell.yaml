@@ -22,11 +22,13 @@ spec:
               image: localhost/busybox:1
               command:
                 - sh
-                - -ec
+                - -c
                 - |
-                  PATH=${RUNRECEIPT_BIN%/*}:$PATH
+                  set -e
+                  receipt() { command "${RUNRECEIPT_BIN:-receipt}" "$@"; }
                   receipt read subscriber ada bo
-                  receipt lock --wait 5m || exit 0
+                  # 75: another run has the lock. That is a skip, and any other code is a failure.
+                  receipt lock --wait 5m || case $? in 75) exit 0 ;; *) exit 1 ;; esac
                   receipt stage send
                   for name in ada bo; do
                     receipt once "welcome-$name" -- echo "Welcome, $name"

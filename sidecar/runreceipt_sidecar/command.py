@@ -1,41 +1,20 @@
 """The meaning of the `receipt` command's words. The script itself only carries them here, and runs what it is told."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from runreceipt_client import _words
+from runreceipt_client._words import EXIT_CODE, shown
 from runreceipt_sidecar import fields, limits, log
 from runreceipt_sidecar.api import Api
 from runreceipt_sidecar.caller import Caller, Gone
 from runreceipt_sidecar.errors import (
-    BAD_REQUEST,
     COMMITTED,
-    EXIT_CODE,
     IN_DOUBT,
     INTERNAL,
     TOO_LARGE,
-    Json,
     Refused,
-)
-from runreceipt_sidecar.fields import shown
-
-USAGE = {
-    "handoff": "handoff [FIELD]",
-    "stage": "stage NAME",
-    "read": "read KIND [ID...]",
-    "lock": "lock [--wait DURATION] [-- COMMAND...]",
-    "unlock": "unlock",
-    "skip": "skip --lock NAME [--owner OWNER] [--age DURATION]",
-    "once": "once KEY [--abort-on CODES] [--verify SCRIPT] -- COMMAND...",
-    "resolve": "resolve KEY happened|not-happened",
-}
-HELP = "\n".join(
-    [
-        "Tell runreceipt what this run is doing.\n",
-        *(f"  receipt {usage}" for usage in USAGE.values()),
-        "\nExit codes: 64 bad usage, 65 not allowed, 69 operator unreachable, 75 held, 76 in doubt, 77 revoked.",
-    ]
 )
 
 
@@ -68,7 +47,8 @@ def answer(api: Api, request: bytes, caller: Caller) -> Reply:
         *words, end = request.decode(errors="surrogateescape").split("\0")
         if end != "end":
             raise Gone
-        return Command(api, caller).run(words)
+        with fields.refusing_bad_words():
+            return Command(api, caller).run(words)
     except Refused as refusal:
         return _refuse(api, refusal)
     except Gone:
@@ -102,57 +82,51 @@ class Command:
             ":verified": self._verified,
             ":ended": self._ended,
         }
-        verb, *rest = words or ["help"]
-        if verb in ("help", "-h", "--help") or (verb in USAGE and rest == ["--help"]):
-            return Reply(out=HELP)
+        if _words.asks_for_help(words):
+            return Reply(out=_words.HELP)
+        verb, *rest = words
         if verb not in verbs:
-            raise Refused(BAD_REQUEST, f"unknown command {shown(verb)}; there are {', '.join(USAGE)}")
+            raise _words.unknown(verb)
         return verbs[verb](rest)
 
     def _handoff(self, words: list[str]) -> Reply:
-        _count("handoff", words, 0, 1)
-        handoff = self._api.handoff({}, self._caller)
-        if not words:
-            return Reply(out=json.dumps(handoff, ensure_ascii=False))
-        for name, value in handoff.items():
-            if fields.squashed(name) == fields.squashed(words[0]):
-                return Reply(out="\n".join(map(_plain, value if isinstance(value, list) else [value])))
-        raise Refused(BAD_REQUEST, f"the handoff has no field {shown(words[0])}; it has {', '.join(handoff)}")
+        _words.count("handoff", words, 0, 1)
+        return Reply(out=_words.handoff_text(self._api.handoff({}, self._caller), words))
 
     def _stage(self, words: list[str]) -> Reply:
-        _count("stage", words, 1, len(words))
+        _words.count("stage", words, 1, len(words))
         self._api.stage({"name": " ".join(words)}, self._caller)
         return Reply()
 
     def _read(self, words: list[str]) -> Reply:
-        _count("read", words, 1, len(words))
+        _words.count("read", words, 1, len(words))
         self._api.read({"kind": words[0], "ids": words[1:]}, self._caller)
         return Reply()
 
     def _lock(self, words: list[str]) -> Reply:
-        with self._api.locks.reading_a_request():
-            options = _options("lock", words, 0, "wait")[1]
+        with self._api.locks.reading_a_request(), fields.refusing_bad_words():
+            options = _words.options("lock", words, 0, "wait")[1]
         self._api.lock(options, self._caller)
         return Reply()
 
     def _unlock(self, words: list[str]) -> Reply:
-        _count("unlock", words, 0, 0)
+        _words.count("unlock", words, 0, 0)
         released = self._api.unlock({}, self._caller)["released"]
         return Reply(error="" if released else "the operator is away, so the lock is given back when the run ends")
 
     def _skip(self, words: list[str]) -> Reply:
-        options = _options("skip", words, 0, "lock", "owner", "age")[1]
+        options = _words.options("skip", words, 0, "lock", "owner", "age")[1]
         # `--age "$AGE"` with nothing in the variable is an age that is not known, and still a skip.
         self._api.skip({name: value for name, value in options.items() if value}, self._caller)
         return Reply()
 
     def _resolve(self, words: list[str]) -> Reply:
-        _count("resolve", words, 2, 2)
+        _words.count("resolve", words, 2, 2)
         self._api.resolve({"key": words[0], "resolution": words[1]}, self._caller)
         return Reply()
 
     def _once(self, words: list[str], *, may_verify: bool = True) -> Reply:
-        key, _, verify = _once_words(words)
+        key, _, verify = _words.once(words)
         try:
             claim = self._api.begin({"key": key, "whileConnected": True}, self._caller)["claimId"]
         except Refused as refusal:
@@ -165,7 +139,7 @@ class Command:
 
     def _verified(self, words: list[str]) -> Reply:
         claim, status, output, *words = words
-        key = _once_words(words)[0]
+        key = _words.once(words)[0]
         if status not in ("0", "1"):
             raise Refused(IN_DOUBT, f"key {shown(key)} stays in doubt: --verify exited {status}, not 0 or 1")
         resolution, result = ("Happened", output) if status == "0" else ("NotHappened", "")
@@ -174,7 +148,7 @@ class Command:
 
     def _ended(self, words: list[str]) -> Reply:
         claim, status, output, *words = words
-        key, abort_on, _ = _once_words(words)
+        key, abort_on, _ = _words.once(words)
         request = {"key": key, "claimId": claim}
         if status == "0":
             self._api.settle({**request, "result": output}, "Committed")
@@ -184,47 +158,3 @@ class Command:
             self._api.settle(request, "InDoubt")
             return Reply(error=f"key {shown(key)} is now in doubt: its command exited {status}")
         return Reply()
-
-
-def _plain(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
-
-
-def _misuse(verb: str, cause: str) -> Refused:
-    return Refused(BAD_REQUEST, f"{cause}; usage: receipt {USAGE[verb]}")
-
-
-def _count(verb: str, words: list[str], least: int, most: int) -> None:
-    if len(words) < least:
-        raise _misuse(verb, "an argument is missing")
-    if len(words) > most:
-        extra = next((word for word in words if word.startswith("--")), words[most])
-        raise _misuse(verb, f"unexpected argument {shown(extra)}")
-
-
-def _options(verb: str, words: list[str], positional: int, *names: str) -> tuple[list[str], Json]:
-    """Only the named options are options, so that a key may begin with a dash."""
-    plain, options = [], {}
-    rest = iter(words)
-    for word in rest:
-        flag, equals, value = word.partition("=")
-        if not flag.startswith("--") or flag[2:] not in names:
-            plain.append(word)
-        elif (given := value if equals else next(rest, None)) is None:
-            raise _misuse(verb, f"{flag} needs a value")
-        else:
-            options[flag[2:]] = given
-    _count(verb, plain, positional, positional)
-    return plain, options
-
-
-def _once_words(words: list[str]) -> tuple[str, set[int], str]:
-    (key,), options = _options("once", words, 1, "abort-on", "verify")
-    codes: set[int] = set()
-    for part in options.get("abort-on", "").replace(",", " ").split():
-        match = re.fullmatch(r"([0-9]{1,3})(?:-([0-9]{1,3}))?", part)
-        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-        if not 1 <= first <= last <= 255:
-            raise _misuse("once", f"--abort-on takes exit codes from 1 to 255, such as 6,7 or 3-5, not {shown(part)}")
-        codes.update(range(first, last + 1))
-    return key, codes, options.get("verify", "")

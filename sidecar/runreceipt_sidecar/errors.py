@@ -28,16 +28,6 @@ STATUS = {
     INTERNAL: 500,
     UNREACHABLE: 503,
 }
-EXIT_CODE = {
-    BAD_REQUEST: 64,
-    TOO_LARGE: 64,
-    NOT_ALLOWED: 65,
-    UNREACHABLE: 69,
-    INTERNAL: 70,
-    HELD: 75,
-    IN_DOUBT: 76,
-    REVOKED: 77,
-}
 
 
 class Refused(Exception):

@@ -1,8 +1,12 @@
 """Checks on what a workload sends. A refusal names the field and the cause."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 
+from runreceipt_client import BadRequest
+from runreceipt_client._words import happened, shown
 from runreceipt_sidecar import limits
 from runreceipt_sidecar.errors import BAD_REQUEST, Json, Refused
 
@@ -17,10 +21,13 @@ _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _PART = rf"\s*({_NUMBER})\s*({'|'.join(_SECONDS)})(?![a-z])"
 
 
-def shown(value: object) -> str:
-    """A value as it stands in a message: quoted, on one line, short, and with nothing that a terminal would obey."""
-    quoted = repr(value)
-    return quoted if len(quoted) <= 80 else quoted[:77] + "..."
+@contextlib.contextmanager
+def refusing_bad_words() -> Iterator[None]:
+    """Turn an error of the command's grammar, which the client shares, into a refusal."""
+    try:
+        yield
+    except BadRequest as error:
+        raise Refused(BAD_REQUEST, str(error)) from None
 
 
 def decode(body: bytes) -> Json:
@@ -93,13 +100,6 @@ def seconds(name: str, value: object) -> float | None:
     return total
 
 
-def squashed(word: str) -> str:
-    """So that `mustReread`, `must-reread` and `MUST_REREAD` are one word."""
-    return re.sub(r"[-_\s]", "", word).lower()
-
-
 def resolution(value: object) -> str:
-    known = {"happened": "Happened", "nothappened": "NotHappened"}
-    if not isinstance(value, str) or squashed(value) not in known:
-        raise Refused(BAD_REQUEST, f"resolution must be happened or not-happened, not {shown(value)}")
-    return known[squashed(value)]
+    with refusing_bad_words():
+        return "Happened" if happened(value) else "NotHappened"

@@ -3,32 +3,17 @@
 import contextlib
 import json
 
+from runreceipt_client._run import UNKNOWN_HANDOFF
 from runreceipt_sidecar.errors import Json
 from runreceipt_sidecar.store import Store, replace_file
-
-# For a Job that was resumed by hand while the operator was away. Nothing is known, so the run must assume the worst.
-UNKNOWN: Json = {
-    "runId": None,
-    "slot": None,
-    "queue": None,
-    "duplicateKey": None,
-    "lastSuccess": None,
-    "fencingToken": None,
-    "mustReread": True,
-    "previousNextAction": None,
-    "skippedSlots": [],
-    "skippedCount": 0,
-    "keysInDoubt": [],
-    "inDoubtCount": 0,
-    "tookOver": None,
-}
 
 
 class HandoffFile:
     def __init__(self, store: Store, path: str, pod_directory: str) -> None:
         self._store = store
         self._path = path
-        self._at_resume = dict(UNKNOWN)
+        # A Job that was resumed by hand while the operator was away has no handoff.
+        self._at_resume = dict(UNKNOWN_HANDOFF)
         with contextlib.suppress(OSError), open(f"{pod_directory}/job") as file:
             self._at_resume["runId"] = file.read() or None
         with contextlib.suppress(OSError, ValueError, TypeError), open(f"{pod_directory}/handoff", "rb") as file:

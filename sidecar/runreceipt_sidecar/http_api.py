@@ -3,6 +3,7 @@
 import contextlib
 import socket
 
+from runreceipt_client._words import shown
 from runreceipt_sidecar import fields, limits, log
 from runreceipt_sidecar.api import Api
 from runreceipt_sidecar.caller import Caller, Gone
@@ -51,7 +52,7 @@ class ApiHandler(Handler):
         methods = self._api.routes.get(path)
         if methods is None:
             known = ", ".join(self._api.routes)
-            self.reply(404, {"error": BAD_REQUEST, "message": f"no such path: {fields.shown(path)}; there are {known}"})
+            self.reply(404, {"error": BAD_REQUEST, "message": f"no such path: {shown(path)}; there are {known}"})
         elif self.command not in methods:
             allowed = ", ".join(methods)
             self.reply(405, {"error": BAD_REQUEST, "message": f"{path} takes {allowed}"}, Allow=allowed)
@@ -101,7 +102,7 @@ class ApiHandler(Handler):
         with contextlib.suppress(ValueError):
             size = int(length, base)
         if size < 0:
-            raise Refused(BAD_REQUEST, f"{fields.shown(length)} is not the length of a body")
+            raise Refused(BAD_REQUEST, f"{shown(length)} is not the length of a body")
         if taken + size > limits.BODY_BYTES:
             raise Refused(TOO_LARGE, f"the body is over the limit of {limits.BODY_BYTES} bytes")
         if not place.make_room(taken + size, within=TURN_SECONDS):

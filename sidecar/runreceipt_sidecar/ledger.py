@@ -5,10 +5,10 @@ import itertools
 import os
 import time
 
+from runreceipt_client._words import shown
 from runreceipt_sidecar import limits, log
 from runreceipt_sidecar.caller import Caller
 from runreceipt_sidecar.errors import COMMITTED, HELD, IN_DOUBT, INTERNAL, NOT_ALLOWED, Json, Refused
-from runreceipt_sidecar.fields import shown
 from runreceipt_sidecar.operator_client import Uplink, insist
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.state import State, count

@@ -35,7 +35,7 @@ def test_example(kube, way):
         leave_only_a_shell(pod_spec(cronjob))
     first = Run(kube, cronjob)
     status = first.succeeds()
-    assert [line for line in first.output().splitlines() if line[0] != "{"] == ["Welcome, ada", "Welcome, bo"]
+    assert first.output().splitlines() == ["Welcome, ada", "Welcome, bo"]
     assert status["reads"] == [{"kind": "subscriber", "ids": ["ada", "bo"]}]
     assert [stage["name"] for stage in status["stages"]] == ["send"]
     assert pick(status, "mutation", "effects") == ("Attempted", {"begun": 2, "committed": 2})

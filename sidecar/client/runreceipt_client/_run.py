@@ -16,6 +16,23 @@ from runreceipt_client._errors import Held, InDoubt, LockHeld, NoSidecar, Receip
 RESULT_CHARS = 1024
 # So many ids of the greatest length fit in one request.
 IDS_PER_CALL = 150
+# The handoff of a run about which nothing is known, so that it must assume the worst.
+UNKNOWN_HANDOFF: dict[str, Any] = {
+    "runId": None,
+    "slot": None,
+    "queue": None,
+    "duplicateKey": None,
+    "lastSuccess": None,
+    "fencingToken": None,
+    "mustReread": True,
+    "previousNextAction": None,
+    "skippedSlots": [],
+    "skippedCount": 0,
+    "keysInDoubt": [],
+    "inDoubtCount": 0,
+    "tookOver": None,
+    "fresh": False,
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,7 @@ class Run:
         self._grants = 0
 
     def handoff(self) -> Handoff:
-        answer = self._tell("GET", "/v1/handoff")
+        answer = tell("GET", "/v1/handoff")
         if answer is None:
             return Handoff()
         return Handoff(
@@ -88,7 +105,7 @@ class Run:
 
     def stage(self, name: str) -> None:
         """Say where the run is. It counts as progress."""
-        self._tell("POST", "/v1/stage", name=str(name))
+        tell("POST", "/v1/stage", name=str(name))
 
     def read(self, kind: str, *ids: object) -> None:
         """Say what the run looked at. Each of `ids` is one id, or a collection of them."""
@@ -98,11 +115,11 @@ class Run:
             for item in (given if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else [given])
         ]
         for start in range(0, len(flat) or 1, IDS_PER_CALL):
-            self._tell("POST", "/v1/reads", kind=kind, ids=flat[start : start + IDS_PER_CALL])
+            tell("POST", "/v1/reads", kind=kind, ids=flat[start : start + IDS_PER_CALL])
 
     def skip(self, lock: str, *, owner: object = None, age: float | str | timedelta | None = None) -> None:
         """Say that the workload found a lock of its own held. The run is Skipped, whatever its exit code."""
-        self._tell("POST", "/v1/skip", lock=lock, owner=_text(owner), age=_duration(age))
+        tell("POST", "/v1/skip", lock=lock, owner=_text(owner), age=_duration(age))
 
     def lock(self, wait: float | str | timedelta | None = None) -> Grant:
         """Take the run's OnRequest lock now, or raise `LockHeld`. Blocks may nest: the last one out gives it back."""
@@ -121,7 +138,7 @@ class Run:
         with self._mutex:
             self._grants -= 1
             if not self._grants:
-                self._tell("DELETE", "/v1/lock")
+                tell("DELETE", "/v1/lock")
 
     def once(
         self,
@@ -166,12 +183,13 @@ class Run:
             with closing(_connect()) as connection:
                 _resolve(connection, _text(key), happened, result=_result(result))
 
-    def _tell(self, method: str, path: str, **fields: object) -> dict[str, Any] | None:
-        """A call that does nothing where there is no sidecar."""
-        if not os.environ.get("RUNRECEIPT_SOCKET"):
-            return None
-        with closing(_connect()) as connection:
-            return connection.call(method, path, **fields)
+
+def tell(method: str, path: str, **fields: object) -> dict[str, Any] | None:
+    """A call that does nothing where there is no sidecar."""
+    if not os.environ.get("RUNRECEIPT_SOCKET"):
+        return None
+    with closing(_connect()) as connection:
+        return connection.call(method, path, **fields)
 
 
 class _NeverRan(TypeError):
