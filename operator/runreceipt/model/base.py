@@ -6,6 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
+from runreceipt.model.unknown_fields import carry
+
 
 def doc(description: str, **limits: Any) -> msgspec.Meta:
     """Describe a field. The text is what `kubectl explain` prints."""
@@ -38,6 +40,16 @@ class Owner(Shape, kw_only=True):
     name: str
     uid: str
     controller: bool = False
+    block_owner_deletion: bool = False
+
+
+class Newer(Shape, kw_only=True):
+    """What the stored object has beyond its shape (see `model.newer`). It is never sent to the API server."""
+
+    # JSON: the parts that differ, as they were stored and as they were read.
+    differences: bytes = b"[{}, {}]"
+    # Why this version must not change or delete the object, if it must not.
+    read_only: str = ""
 
 
 class Meta(Shape, kw_only=True):
@@ -52,6 +64,7 @@ class Meta(Shape, kw_only=True):
     annotations: Mapping[str, str] = {}
     owner_references: tuple[Owner, ...] = ()
     finalizers: tuple[str, ...] = ()
+    newer: Newer | None = None
 
     def controller(self, kind: str) -> Owner | None:
         for owner in self.owner_references:
@@ -83,11 +96,21 @@ class Object(Shape, kw_only=True):
         return self.metadata.namespace, self.metadata.name
 
     @property
+    def read_only(self) -> str:
+        """Why this version must leave the object as it is. Empty for nearly all."""
+        return self.metadata.newer.read_only if self.metadata.newer else ""
+
+    @property
     def created(self) -> datetime:
         assert self.metadata.creation_timestamp is not None, "only a stored object has a creation time"
         return self.metadata.creation_timestamp
 
 
 def manifest(obj: Object) -> dict[str, Any]:
-    """The object as the API server takes it."""
-    return {"apiVersion": obj.resource.api_version, "kind": obj.resource.kind, **msgspec.to_builtins(obj)}
+    """The object as the API server takes it, with the fields that this version does not know."""
+    body = msgspec.to_builtins(obj)
+    if obj.metadata.newer is not None:
+        del body["metadata"]["newer"]
+        stored, read = msgspec.json.decode(obj.metadata.newer.differences)
+        body = carry(stored, read, msgspec.json.decode(msgspec.json.encode(body)))
+    return {"apiVersion": obj.resource.api_version, "kind": obj.resource.kind, **body}
