@@ -18,16 +18,31 @@ from runreceipt.admission.validation import Validator
 from runreceipt.certificates.rotation import Certificates
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
+from runreceipt.kube.decoding import envelope
+from runreceipt.kube.turns import Crowded, Turns
 from runreceipt.kube.watch import Watch
 from runreceipt.model.action import RunAction
+from runreceipt.model.base import Shape
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.config import Config
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.rules.settings import validation
 
-# A review holds an object and its old version, and the API server takes objects of up to 3 MiB.
-LARGEST_REVIEW = 7 * 1024 * 1024
+# A review holds an object and its old version. etcd stores up to 1.5 MiB of each, and JSON writes `&` as six bytes.
+LARGEST_REVIEW = 20 * 1024 * 1024
+# Reviews over this size are read one at a time, so that their number does not decide the replica's memory.
+LARGE_REVIEW, LARGE_WAITING = 128 * 1024, 32
+REVIEWS_PER_NAMESPACE, WAITING_PER_NAMESPACE = 4, 256
+BODY_SECONDS = 5
 SHUTDOWN_SECONDS = 3
+
+
+class _Request(Shape, kw_only=True):
+    namespace: str = ""
+
+
+class _Review(Shape, kw_only=True):
+    request: _Request
 
 
 async def stamp(*, userinfo: Any, patch: kopf.Patch, **_: Any) -> None:
@@ -48,14 +63,23 @@ class Server:
         self.watches = watches
         self._config, self._certs, self._webhooks, self._routes = config, certs, webhooks, routes
         self._runner: web.AppRunner | None = None
+        self._dispatch: kopf.WebhookFn | None = None
+        self._dispatching = asyncio.Event()
+        self._large, self._namespaces = Turns(1, LARGE_WAITING), Turns(REVIEWS_PER_NAMESPACE, WAITING_PER_NAMESPACE)
 
     async def __call__(self, fn: kopf.WebhookFn) -> AsyncIterator[kopf.WebhookClientConfig]:
-        """kopf calls this once it knows the cluster's resources."""
+        """kopf calls this once it knows the cluster's resources, each time that it is started."""
         # The chart owns the webhook configurations, so kopf needs no address.
         yield {}
+        self._dispatch = fn
+        self._dispatching.set()
+        await asyncio.Future()
+
+    async def run(self) -> None:
         app = web.Application()
         app.add_routes(self._routes)
-        app.add_routes(web.post(f"/{name}", functools.partial(_answer, fn, name)) for name in self._webhooks)
+        app.add_routes(web.post(f"/{name}", functools.partial(self._admit, name)) for name in self._webhooks)
+        await self._dispatching.wait()
         async with asyncio.TaskGroup() as tasks:
             for watch in self.watches:
                 tasks.create_task(watch.run())
@@ -68,6 +92,19 @@ class Server:
             self.listening.set()
             await asyncio.Future()
 
+    async def _admit(self, name: str, request: web.Request) -> web.Response:
+        """Each namespace has its own turns, so a flood of reviews from one leaves room for the others."""
+        assert self._dispatch is not None
+        try:
+            if request.content_length is None or request.content_length > LARGE_REVIEW:
+                async with self._large.take(""):
+                    return await _answer(self._dispatch, name, await _body(request))
+            data = await _body(request)
+            async with self._namespaces.take(_namespace_of(data)):
+                return await _answer(self._dispatch, name, data)
+        except Crowded:
+            raise web.HTTPTooManyRequests(text="too many reviews are waiting", headers={"Retry-After": "1"}) from None
+
     async def close(self) -> None:
         """Stop listening, and give the requests in hand a moment to end."""
         self.listening.clear()
@@ -76,10 +113,25 @@ class Server:
             await runner.cleanup()
 
 
-async def _answer(fn: kopf.WebhookFn, name: str, request: web.Request) -> web.Response:
-    data = await request.clone(client_max_size=LARGEST_REVIEW).read()
+async def _body(request: web.Request) -> bytes:
     try:
-        asked = msgspec.json.decode(data)
+        async with asyncio.timeout(BODY_SECONDS):
+            return await request.clone(client_max_size=LARGEST_REVIEW).read()
+    except (TimeoutError, ConnectionError):
+        raise web.HTTPRequestTimeout from None
+
+
+def _namespace_of(data: bytes) -> str:
+    try:
+        review: _Review = envelope(_Review, data)
+    except (msgspec.DecodeError, UnicodeError):
+        return ""  # `_answer` says what is wrong with it
+    return review.request.namespace
+
+
+async def _answer(fn: kopf.WebhookFn, name: str, data: bytes) -> web.Response:
+    try:
+        asked = envelope(dict, data)
         metadata = (asked["request"]["object"] or asked["request"]["oldObject"])["metadata"]
         metadata.pop("managedFields", None)  # half of the object, which kopf would copy and compare for its patch
         if asked["request"]["operation"] != "CREATE":
@@ -110,7 +162,7 @@ def install(
     certs: Certificates,
     routes: Iterable[web.AbstractRouteDef],
 ) -> Server:
-    """Register the webhooks. They are served while `kopf.operator` runs, so start that once the cache is synced."""
+    """Register the webhooks. They are served once kopf has started, so start that when the cache is synced."""
     logging.getLogger("kopf.objects").addFilter(_tidy)
     guard = Guard(config, client, cache, certs)
     handlers: dict[str, tuple[Any, Any, Any]] = {

@@ -13,6 +13,7 @@ import msgspec
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
+from runreceipt.model import newer
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
@@ -22,6 +23,10 @@ from runreceipt.rules.settings.validation import Context, Review
 log = logging.getLogger(__name__)
 
 POLICY_KINDS: dict[str, type[Policy]] = {kind.resource.kind: kind for kind in (RunPolicy, ClusterRunPolicy)}
+
+
+def _read(kind: type[Policy], body: dict[str, Any]) -> Policy:
+    return newer.read(kind, msgspec.json.encode(body))
 
 
 class Validator:
@@ -44,9 +49,7 @@ class Validator:
 
     async def _review(self, body: dict[str, Any], old_body: dict[str, Any] | None) -> Review:
         if kind := POLICY_KINDS.get(body["kind"]):
-            return validation.of_policy(
-                msgspec.convert(body, kind), msgspec.convert(old_body, kind) if old_body else None
-            )
+            return validation.of_policy(_read(kind, body), _read(kind, old_body) if old_body else None)
         new, old = msgspec.convert(body, CronJob), msgspec.convert(old_body, CronJob) if old_body else None
         if namespace := self._cache.namespaces.get("", new.namespace):
             own = self._cache.policies.find("namespace", new.namespace)

@@ -1,23 +1,34 @@
 """The plain HTTP port: metrics and probes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from aiohttp import web
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
+from runreceipt.kube.leader import Elector
 from runreceipt.kube.watch import Watch
+from runreceipt.kube.workqueue import WorkQueue
 from runreceipt.metrics import Metrics
 
+# Every request has a time limit, so a worker that is busy for longer than this will never be done.
+STUCK_AFTER_SECONDS = 600
 
-def application(
-    metrics: Metrics, watches: Callable[[], Iterable[Watch[Any]]], ready: Callable[[], bool]
-) -> web.Application:
+
+def faults(watches: Iterable[Watch[Any]], elector: Elector, queues: Iterable[WorkQueue]) -> Iterator[str]:
+    """Why this replica cannot make progress. Nothing that one namespace does is among the reasons."""
+    if dead := sorted(watch.kind.resource.plural for watch in watches if not watch.alive):
+        yield f"dead watches: {', '.join(dead)}"
+    if not elector.alive:
+        yield "there is no leader, and this replica cannot become one"
+    if any(queue.stuck_seconds > STUCK_AFTER_SECONDS for queue in queues):
+        yield "every worker is stuck"
+
+
+def application(metrics: Metrics, faults: Callable[[], Iterable[str]], ready: Callable[[], bool]) -> web.Application:
     async def alive(_: web.Request) -> web.Response:
-        dead = sorted(watch.kind.resource.plural for watch in watches() if not watch.alive)
-        return (
-            web.Response(status=503, text=f"dead watches: {', '.join(dead)}\n") if dead else web.Response(text="ok\n")
-        )
+        found = "; ".join(faults())
+        return web.Response(status=503, text=f"{found}\n") if found else web.Response(text="ok\n")
 
     async def serving(request: web.Request) -> web.Response:
         return await alive(request) if ready() else web.Response(status=503, text="starting\n")

@@ -2,28 +2,30 @@
 
 import asyncio
 import asyncio.sslproto
+import functools
 import gc
 import logging
 import signal
-from typing import Any
+import time
 
-import kopf
 from aiohttp import web
 
 from runreceipt.admission import server as admission
 from runreceipt.app import probes
+from runreceipt.app.framework import STOP_SECONDS, Framework
 from runreceipt.certificates.rotation import Certificates
 from runreceipt.controllers import effect_expiry, policies
 from runreceipt.controllers.actions import Actions
 from runreceipt.controllers.audit_log import AuditLog
 from runreceipt.controllers.cronjobs import CronJobs
+from runreceipt.controllers.obstacles import Obstacles
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.informers import Informers
 from runreceipt.kube.leader import Elector
+from runreceipt.kube.warning_events import WarningEvents
 from runreceipt.metrics import Metrics
-from runreceipt.model import names
 from runreceipt.model.config import Config
 from runreceipt.sidecar_api.server import Reports
 
@@ -32,37 +34,14 @@ log = logging.getLogger(__name__)
 TLS_RECORD_BYTES = 16 * 1024
 
 
-def kopf_setup(client: Client) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
-    """kopf, set up to write nothing of its own and to share the client's credentials."""
-    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
-    settings.posting.enabled = False
-    settings.scanning.disabled = True
-    settings.persistence.finalizer = names.PREFIX + "never-set"
-    settings.watching.server_timeout = 50
-    settings.watching.chunk_size = 500
-    settings.queueing.idle_timeout = 0.1
-
-    @kopf.on.login(registry=registry)
-    async def login(**_: Any) -> kopf.ConnectionInfo:
-        found = client.configuration
-        scheme, _space, token = (await client.authorization() or "").partition(" ")
-        return kopf.ConnectionInfo(
-            server=found.host,
-            ca_path=found.ssl_ca_cert,
-            insecure=not found.verify_ssl,
-            scheme=scheme or None,
-            token=token or None,
-            certificate_path=found.cert_file,
-            private_key_path=found.key_file,
-            proxy_url=found.proxy,
-        )
-
-    return registry, settings
+async def _until(event: asyncio.Event) -> None:
+    await event.wait()
 
 
 async def serve(client: Client, config: Config) -> None:
     cache = Cache(config)
-    informers, driver, certs = Informers(client, cache), Driver(client, cache), Certificates(client, config)
+    informers, certs = Informers(client, cache), Certificates(client, config)
+    driver = Driver(client, cache, WarningEvents(client, cache).of)
     elector = Elector(client, cache, informers.synced)
     metrics = Metrics(
         cache,
@@ -72,22 +51,24 @@ async def serve(client: Client, config: Config) -> None:
     )
     audit_log = AuditLog(client, cache, metrics)
     driver.on_written.append(audit_log.written)
-    cronjobs = CronJobs(driver, metrics, elector.leading)
+    obstacles = Obstacles(cache, audit_log.events.add)
+    cronjobs = CronJobs(driver, metrics, elector.leading, report=obstacles.report, cpu_clock=time.thread_time)
     cronjobs.listen()
     actions = Actions(driver, metrics, elector.leading, lambda: certs.actions_since)
 
-    registry, settings = kopf_setup(client)
-    actions.register(registry)
+    framework = Framework(client, config.identity)
+    actions.register(framework.registry)
     routes = Reports(driver).routes()
     server = admission.install(
-        registry, settings, config=config, client=client, cache=cache, certs=certs, routes=routes
+        framework.registry, framework.settings, config=config, client=client, cache=cache, certs=certs, routes=routes
     )
     watches = [*informers.watches.values(), elector.watch, *certs.watches, *server.watches]
-    plain = web.AppRunner(probes.application(metrics, lambda: watches, server.listening.is_set), access_log=None)
+    faults = functools.partial(probes.faults, watches, elector, [cronjobs.queue])
+    plain = web.AppRunner(probes.application(metrics, faults, server.listening.is_set), access_log=None)
     await plain.setup()
     await web.TCPSite(plain, config.bind, config.metrics_port).start()
 
-    async def framework() -> None:
+    async def run_framework() -> None:
         await informers.synced.wait()
         await certs.ready.wait()
         cache.serving_since = cache.clock()
@@ -95,27 +76,32 @@ async def serve(client: Client, config: Config) -> None:
         # Each running sidecar keeps a connection open. asyncio would give each 256 KiB, which only the listing needs.
         asyncio.sslproto.SSLProtocol.max_size = TLS_RECORD_BYTES
         log.info("serving", extra={"cronjobs": len(cache.cronjobs), "receipts": len(cache.receipts)})
-        # Left to name itself, kopf would look up a user that the image need not have.
-        identity: Any = config.identity
-        await kopf.operator(registry=registry, settings=settings, identity=identity, standalone=True, clusterwide=True)
+        await framework.run()
 
     work = [
         informers.run(),
         certs.run(),
         elector.watch.run(),
         elector.run(),
-        audit_log.run(),
+        audit_log.events.queue.run(),
+        server.run(),
         cronjobs.queue.run(),
         actions.queue.run(),
         effect_expiry.run(client, cache, elector.leading),
         policies.run(config=config, client=client, cache=cache, certs=certs, leading=elector.leading),
     ]
     tasks = [asyncio.create_task(coroutine) for coroutine in work]
-    tasks.append(main := asyncio.create_task(framework()))
-    for number in (signal.SIGTERM, signal.SIGINT):  # until kopf takes them over
-        asyncio.get_running_loop().add_signal_handler(number, main.cancel)
+    stopping = asyncio.Event()
+    tasks += [asyncio.create_task(run_framework()), asyncio.create_task(_until(stopping))]
+
+    def stop_on_signals() -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+
+    stop_on_signals()
+    framework.on_start += [stop_on_signals, actions.forget]  # kopf takes the signals over whenever it starts
     try:
-        # None of them ends of itself. If one does, a restart is the safe answer.
+        # Only a signal ends one of them. If anything else does, a restart is the safe answer.
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in done:
             if not task.cancelled():
@@ -126,3 +112,4 @@ async def serve(client: Client, config: Config) -> None:
         await elector.resign()
         await server.close()
         await plain.cleanup()
+        await asyncio.wait(tasks, timeout=STOP_SECONDS)

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from runreceipt.certificates import keyring, tls
 from runreceipt.certificates.keyring import Generation, Ring, Stage
+from runreceipt.kube.backoff import Backoff
 from runreceipt.kube.client import ApiError, Client, Conflict
 from runreceipt.kube.watch_one import WatchOne
 from runreceipt.model import names
@@ -36,6 +37,7 @@ SETTLE_SECONDS = 5.0
 RETIRE_SECONDS = 150.0
 # A sleep is measured by a clock that stops with the machine, and expiry by one that does not.
 LONGEST_SLEEP_SECONDS = 86400.0
+BACKOFF = Backoff(first=0.2, longest=30)
 
 
 class Issued(NamedTuple):
@@ -116,7 +118,7 @@ class Certificates:
                 self._changed.clear()
                 failures = 0 if await self._reconcile() else failures + 1
                 pauses = [LONGEST_SLEEP_SECONDS, *(end - time.monotonic() for end in self._waits.values())]
-                pause = min(0.1 * 2 ** min(failures, 10), 30) if failures else min(pauses)
+                pause = BACKOFF.after(failures) if failures else min(pauses)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), pause)
 

@@ -10,6 +10,7 @@ import kopf
 import msgspec
 
 from runreceipt.kube.client import ApiError, Conflict
+from runreceipt.kube.decoding import decode
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key, Store
 from runreceipt.kube.workqueue import Retry, WorkQueue
@@ -36,16 +37,20 @@ class Actions:
         self._leading, self._stamped_since = leading, stamped_since
         self._store: Store[RunAction] = Store()
         self._cache.stores[RunAction] = self._store
-        # One at a time, so that of two reruns of a slot the second sees the Job of the first.
-        self.queue: WorkQueue[Key] = WorkQueue(self._work, workers=1)
+        # One at a time in a namespace, so that of two reruns of a slot the second sees the Job of the first.
+        self.queue = WorkQueue(self._work, workers=4, per_namespace=1)
         self._cache.on_lead.append(self._add_all)
 
     def register(self, registry: kopf.OperatorRegistry) -> None:
         resource = RunAction.resource
         kopf.on.event(resource.api_version, resource.plural, id="runactions", registry=registry)(self._on_event)
 
+    def forget(self) -> None:
+        """kopf is about to list them all again, and will not say which have been deleted meanwhile."""
+        self._store.clear()
+
     async def _on_event(self, *, event: kopf.RawEvent, **_: Any) -> None:
-        action = msgspec.convert(event["object"], RunAction)
+        action = decode(RunAction, msgspec.json.encode(event["object"]))
         (self._store.remove if event["type"] == "DELETED" else self._store.put)(action)
         self.queue.add(action.key)
 
@@ -74,7 +79,7 @@ class Actions:
 
     def _decide(self, key: Key, uncached: Uncached) -> Step:
         action, now = self._store.get(*key), self._cache.clock()
-        if action is None:
+        if action is None or action.read_only:  # a newer version will know what it asks for
             return Step([])
         if action.status is None:
             return Step(

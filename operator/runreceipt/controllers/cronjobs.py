@@ -20,24 +20,52 @@ from runreceipt.model.lease import Lease
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules.facts import Get, ReadNeeded, Uncached
-from runreceipt.rules.reconcile.plan import plan
+from runreceipt.rules.reconcile.plan import Plan, plan
 from runreceipt.rules.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-WORKERS = 24
+WORKERS, WORKERS_PER_NAMESPACE = 24, 16
 # One turn's share. A CronJob with more to do goes to the back of the queue.
 WRITES_PER_TURN = 25
 CONFLICTS_PER_TASK = 4
+# A turn ends after this many requests that the API server could not answer, since it may be down.
+UNANSWERED_PER_TURN = 5
+# A failure that may pass is shown to the CronJob's owner once this many turns in a row have failed before.
+QUIET_FAILURES = 3
+# After a plan that takes more CPU than this, the turn ends and its namespace rests for as long as the plan took.
+COSTLY_SECONDS = 0.05
+# Added to each wake-up, so that the wall clock has surely reached it.
+WAKE_SLACK = 0.01
+
+
+class _SetAside(set[str]):
+    """The tasks to leave out. `plan` asks about each just before it runs it, which tells whose read or error it is."""
+
+    latest = ""
+
+    def __contains__(self, task: object) -> bool:
+        found = super().__contains__(task)
+        self.latest = "" if found else str(task)
+        return found
 
 
 class CronJobs:
     def __init__(
-        self, driver: Driver, metrics: Metrics, leading: Callable[[], bool], set_aside: Iterable[str] = ()
+        self,
+        driver: Driver,
+        metrics: Metrics,
+        leading: Callable[[], bool],
+        set_aside: Iterable[str] = (),
+        *,
+        report: Callable[[Key, str], None] = lambda _key, _obstacle: None,
+        cpu_clock: Callable[[], float] = lambda: 0,
     ) -> None:
+        """`report` tells a CronJob's owner what is in the operator's way."""
+        self._report, self._cpu_clock = report, cpu_clock
         self._driver, self._cache, self._metrics, self._leading = driver, driver.cache, metrics, leading
         self._set_aside = frozenset(set_aside)
-        self.queue: WorkQueue[Key] = WorkQueue(self._timed, workers=WORKERS)
+        self.queue = WorkQueue(self.reconcile, workers=WORKERS, per_namespace=WORKERS_PER_NAMESPACE)
 
     def listen(self) -> None:
         cache = self._cache
@@ -125,7 +153,8 @@ class CronJobs:
         if (policy := new or old) and self._leading() and not (old and new and old.spec == new.spec):
             self.add_all(policy.namespace)
 
-    async def _timed(self, key: Key) -> float | None:
+    async def reconcile(self, key: Key) -> float | None:
+        """One turn. The result is in how many seconds to take another, if at all."""
         if not self._leading():
             return None
         if self._cache.namespaces.get("", key[0]) is None and (self._cache.cronjob(*key) or self._cache.jobs_of(*key)):
@@ -134,40 +163,82 @@ class CronJobs:
             return None
         began, result = time.perf_counter(), "error"
         try:
-            delay = await self._reconcile(key)
+            delay = await self._turn(key)
             result = "ok"
             return delay
         finally:
             self._metrics.reconciled("CronJob", result, time.perf_counter() - began)
 
-    async def _reconcile(self, key: Key) -> float | None:
-        uncached, failed, conflicts = Uncached(), set[str](), Counter[str]()
-        written = 0
+    _timed = reconcile
+
+    async def _turn(self, key: Key) -> float | None:
+        """A task that fails is set aside for the rest of the turn, so that it does not hold up the others."""
+        uncached, aside, conflicts = Uncached(), _SetAside(self._set_aside), Counter[str]()
+        written, unanswered, failed = 0, 0, False
+        fault: Exception | None = None
         while self._leading():
-            if written >= WRITES_PER_TURN:
-                return 0.05
-            snapshot = Snapshot(self._cache, uncached, *key, self._cache.clock())
-            task = "reading"
+            aside.latest, began = "", self._cpu_clock()
             try:
+                snapshot = Snapshot(self._cache, uncached, *key, self._cache.clock())
                 try:
-                    task, writes, wake_at = plan(snapshot, self._set_aside | failed)
+                    planned = self._plan(snapshot, aside)
                 except ReadNeeded as needed:
+                    self._charge(key, began)
                     uncached[needed.read] = await self._driver.read(needed.read)
                     continue
-                if not writes:
-                    if failed:
-                        raise Retry
-                    return None if wake_at is None else max(0.0, (wake_at - snapshot.now).total_seconds()) + 0.01
+                costly = self._charge(key, began)
+                if not planned.writes:
+                    break
+                await self._driver.write(planned.writes, uncached)
                 written += 1
-                await self._driver.write(writes, uncached)
+                if costly or written >= WRITES_PER_TURN:
+                    if fault:
+                        break
+                    return 0.05
+                continue
             except Conflict:
-                conflicts[task] += 1
-                if conflicts[task] >= CONFLICTS_PER_TASK:
-                    failed.add(task)
+                conflicts[aside.latest] += 1
+                if conflicts[aside.latest] < CONFLICTS_PER_TASK:
+                    continue
             except ApiError as error:
-                extra = {"namespace": key[0], "cronjob": key[1], "task": task, "error": str(error)}
-                log.warning("a request failed; it will be tried again", extra=extra)
-                if task == "reading" or not 400 <= error.status < 429:
-                    raise Retry from error
-                failed.add(task)
-        return None
+                unanswered += self._failed(key, aside.latest, error)
+            except Exception as error:
+                fault = error
+                self._report(key, f"it met an error of its own ({type(error).__name__}); its log has the details")
+            if not aside.latest or unanswered >= UNANSWERED_PER_TURN:
+                raise fault or Retry
+            aside.add(aside.latest)
+            failed = True
+        else:
+            return None
+        wake_at = planned.wake_at
+        delay = None if wake_at is None else max(0.0, (wake_at - snapshot.now).total_seconds()) + WAKE_SLACK
+        if failed:
+            raise fault or Retry(delay)
+        return delay
+
+    def _plan(self, snapshot: Snapshot, aside: _SetAside) -> Plan:
+        """No rule may act for a receipt whose state this version does not know: it could start its Job."""
+        for receipt in snapshot.receipts:
+            if receipt.read_only:
+                aside.update((receipt.name, f"{receipt.name} lock"))
+                if not receipt.final:
+                    snapshot.wake_in(60)
+                    obstacle = f"RunReceipt {receipt.name} is left as it is, because {receipt.read_only}"
+                    self._report((snapshot.namespace, snapshot.name), obstacle)
+        return plan(snapshot, aside)
+
+    def _charge(self, key: Key, began: float) -> bool:
+        """Whether planning was costly. Every namespace, and the webhooks, share one event loop."""
+        if (used := self._cpu_clock() - began) > COSTLY_SECONDS:
+            self.queue.rest(key[0], used)
+        return used > COSTLY_SECONDS
+
+    def _failed(self, key: Key, task: str, error: ApiError) -> bool:
+        """Log and report a task's failure. True if the API server gave no verdict, and so may be down."""
+        extra = {"namespace": key[0], "cronjob": key[1], "task": task, "error": str(error)}
+        log.warning("a request failed; it will be tried again", extra=extra)
+        refused = 400 <= error.status < 429 and error.status != 401
+        if refused or self.queue.failures(key) >= QUIET_FAILURES:
+            self._report(key, error.message)
+        return not refused

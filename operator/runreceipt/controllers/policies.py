@@ -73,7 +73,12 @@ class Tally:
             every = [*self._counted_under, *(one.key for one in self._cache.cronjobs if self._any_policy)]
             keys.update(key for key in every if "" in namespaces or key[0] in namespaces)
         for number, key in enumerate(keys, 1):
-            self._examine(key)
+            try:
+                self._examine(key)
+            except Exception:
+                log.exception(
+                    "cannot check a CronJob against its policies", extra={"namespace": key[0], "cronjob": key[1]}
+                )
             if number % CRONJOBS_PER_TURN == 0:
                 await asyncio.sleep(0)
 
@@ -139,6 +144,8 @@ async def _attempt(write: Awaitable[None], name: str) -> bool:
     except ApiError as error:
         log.warning("cannot bring a policy's object up to date", extra={"object": name, "error": str(error)})
         return False
+    except Exception:
+        log.exception("unexpected failure", extra={"object": name})  # one policy must not stop the others
     return True
 
 

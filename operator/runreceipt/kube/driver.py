@@ -1,6 +1,6 @@
 """Carries out decisions: makes the uncached reads that they ask for, then their writes."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from runreceipt.kube.cache import Cache
@@ -8,22 +8,31 @@ from runreceipt.kube.client import Client, Conflict
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import Job
 from runreceipt.model.builtin.pods import Pod
-from runreceipt.rules.facts import Find, Get, ReadNeeded, Step, Uncached, Write
+from runreceipt.rules.facts import Find, Get, Read, ReadNeeded, Step, Uncached, WarningList, Warnings, Write
 
 MAX_ROUNDS = 20
 
 
+async def _none(_namespace: str) -> WarningList:
+    return WarningList([], None)
+
+
 class Driver:
-    def __init__(self, client: Client, cache: Cache) -> None:
-        self.client, self.cache = client, cache
+    def __init__(self, client: Client, cache: Cache, warnings: Callable[[str], Awaitable[WarningList]] = _none) -> None:
+        """`warnings` gives a namespace's Warning Events, and never raises."""
+        self.client, self.cache, self._warnings = client, cache, warnings
         # Each is called with (before, after) for every object that this replica has created or changed.
         self.on_written: list[Callable[[Object | None, Object], None]] = []
 
-    async def read(self, read: Get | Find) -> Any:
+    async def read(self, read: Read) -> Any:
         """What is read also corrects the cache."""
+        if isinstance(read, Warnings):
+            return await self._warnings(read.namespace)
         store = self.cache.stores.get(read.kind)
         if isinstance(read, Find):
-            found = await self.client.list(read.kind, read.namespace, labels=f"{read.label}={read.value}")
+            found = await self.client.list(
+                read.kind, read.namespace, labels=read.selector, unpaged=read.from_watch_cache
+            )
             for obj in found if store is not None else ():
                 self.cache.stores[read.kind].put(obj)
             return found
@@ -49,7 +58,7 @@ class Driver:
                 uncached[read] = await self.read(read)
                 raise
             if after is None:
-                if store is not None:
+                if store is not None and not isinstance(obj, Pod):  # a pod has only begun to terminate
                     store.remove(obj)
                 continue
             uncached[read] = after

@@ -5,10 +5,10 @@ from typing import Any
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
-from runreceipt.kube.watch import Watch
+from runreceipt.kube.watch import SHORT_SPAN_SECONDS, SPAN_SECONDS, Watch
 from runreceipt.model import names
 from runreceipt.model.base import Object
-from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
@@ -22,19 +22,29 @@ LABELS: dict[type[Object], str] = {
     SideEffect: names.UNSETTLED,
 }
 FIELDS: dict[type[Object], str] = {Event: "reason=FailedCreate"}
+# Runs wait on these, so a stalled watch must be noticed soon.
+URGENT = (CronJob, Job, Pod, RunReceipt, Lease, SideEffect)
 
 
 class Informers:
     def __init__(self, client: Client, cache: Cache) -> None:
         self.synced = asyncio.Event()
-        self._cache = cache
+        self._cache, self._started, self._rewinds = cache, False, 0
         self._tasks = asyncio.TaskGroup()
         self.watches: dict[type[Object], Watch[Any]] = {
-            kind: Watch(client, kind, store, labels=LABELS.get(kind, ""), fields=FIELDS.get(kind, ""))
+            kind: Watch(
+                client,
+                kind,
+                store,
+                labels=LABELS.get(kind, ""),
+                fields=FIELDS.get(kind, ""),
+                span=SHORT_SPAN_SECONDS if kind in URGENT else SPAN_SECONDS,
+            )
             for kind, store in cache.stores.items()
         }
         self.watches[Job].on_list = self._jobs_listed
         cache.namespaces.listeners.append(self._on_namespace)
+        client.on_rewind.append(self._on_rewind)
 
     async def run(self) -> None:
         async with self._tasks as tasks:
@@ -47,6 +57,22 @@ class Informers:
                     await watch.synced.wait()
             for watch in self.watches.values():
                 await watch.synced.wait()
+            self._started = True
+            self.synced.set()
+
+    def _on_rewind(self) -> None:
+        """Every watch lists again. Until they all have, the cache is not fit to lead from."""
+        if self._started:
+            self.synced.clear()
+            self._rewinds += 1
+            self._tasks.create_task(self._resync(self._rewinds))
+
+    async def _resync(self, rewind: int) -> None:
+        for watch in self.watches.values():
+            await watch.synced.wait()
+        self.watches[Pod].relist()  # a receipt that was final may be open again, and then its pods are wanted
+        await self.watches[Pod].synced.wait()
+        if rewind == self._rewinds:
             self.synced.set()
 
     def _jobs_listed(self) -> None:
@@ -55,7 +81,7 @@ class Informers:
     def _on_namespace(self, old: Namespace | None, new: Namespace | None) -> None:
         """With several installations, a label can move a namespace from one to another."""
         cache = self._cache
-        if new is None or not self.synced.is_set():
+        if new is None or not self._started:
             return
         served, serves = (cache.config.serves(n.metadata.labels) if n else True for n in (old, new))
         namespaced = [kind for kind in self.watches if kind is not Namespace]

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import ApiError, Client, Conflict
-from runreceipt.kube.store import Store
-from runreceipt.kube.watch import Watch
+from runreceipt.kube.store import Store, version
+from runreceipt.kube.watch import DEAD_AFTER_SECONDS, Watch
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Owner
 from runreceipt.model.builtin.cluster import Service
@@ -36,8 +36,11 @@ def lease_name(config: Config) -> str:
 
 
 def installed_at(lease: Lease) -> datetime:
-    text = lease.metadata.annotations.get(INSTALLED_AT)
-    return datetime.fromisoformat(text) if text else lease.created
+    text = lease.metadata.annotations.get(INSTALLED_AT, "")
+    with contextlib.suppress(ValueError):
+        if (moment := datetime.fromisoformat(text)).tzinfo:
+            return moment
+    return lease.created
 
 
 class Elector:
@@ -52,6 +55,17 @@ class Elector:
         self._changed = asyncio.Event()
         self._leads_until = self._rival_until = 0.0
         self._heard = time.monotonic()
+        # Since when this replica has been trying to lead, with nobody leading.
+        self._failing_since: float | None = None
+        client.on_rewind.append(self._on_rewind)
+
+    @property
+    def alive(self) -> bool:
+        """False if nobody has led for a long time, although this replica has been trying."""
+        return self._failing_since is None or time.monotonic() - self._failing_since < DEAD_AFTER_SECONDS
+
+    def _on_rewind(self) -> None:
+        self._leads_until = 0
 
     def leading(self) -> bool:
         return time.monotonic() < self._leads_until
@@ -60,7 +74,7 @@ class Elector:
         now, clock = time.monotonic(), self._cache.clock()
         if now - self._heard > TERM_SECONDS + RENEW_SECONDS:  # the API server, or this process, was away
             self._cache.serving_since = clock
-        self._heard = now
+        self._heard, self._failing_since = now, None
         if new is None or new.spec.holder_identity in ("", self._config.identity):
             self._rival_until = 0
         else:
@@ -74,9 +88,9 @@ class Elector:
             self._changed.set()
 
     async def run(self) -> None:
-        await self.watch.synced.wait()
-        await self._eligible.wait()
         while True:
+            await self.watch.synced.wait()
+            await self._eligible.wait()
             self._changed.clear()
             wait = self._rival_until - time.monotonic()
             if wait <= 0:
@@ -88,26 +102,35 @@ class Elector:
     async def _claim(self) -> float:
         began, config = time.monotonic(), self._config
         cached = self._store.get(config.namespace, self._name)
+        self._failing_since = self._failing_since or began
         try:
             async with asyncio.timeout(TERM_SECONDS):
                 try:
                     lease = self._held(cached or await self._blank())
-                    self._store.put(await (self._client.update(lease) if cached else self._client.create(lease)))
+                    self._learn(cached, await (self._client.update(lease) if cached else self._client.create(lease)))
                 except Conflict:
                     if current := await self._client.get(Lease, config.namespace, self._name):
-                        self._store.put(current)
+                        self._learn(cached, current)
                     elif cached:
                         self._store.remove(cached)
                     return 0.1
         except (ApiError, TimeoutError) as error:
             log.warning("cannot claim the leader's Lease", extra={"error": repr(error)})
             return 1
+        if not (self._eligible.is_set() and self.watch.synced.is_set()):
+            return 0.1
         was_leading, self._leads_until = self.leading(), began + TERM_SECONDS - MARGIN_SECONDS
         if not was_leading:
             log.info("leading", extra={"identity": config.identity})
             for callback in self._cache.on_lead:
                 callback()
         return RENEW_SECONDS
+
+    def _learn(self, cached: Lease | None, current: Lease) -> None:
+        """This Lease changes every few seconds, so it is the first object to show that etcd was restored."""
+        if cached is not None and version(current) < version(cached):
+            self._client.rewound()
+        self._store.put(current)
 
     async def _blank(self) -> Lease:
         """The Service owns it, so that an uninstall forgets the time of installation."""

@@ -10,6 +10,10 @@ from runreceipt.model.base import Object
 T = TypeVar("T", bound=Object)
 Key = tuple[str, str]
 
+# Most index entries have a key or a few, and a tuple of those is a quarter the size of a dict.
+FEW = 16
+Keys = tuple[Key, ...] | dict[Key, None]
+
 
 def version(obj: Object | Packed) -> int:
     return obj.version if isinstance(obj, Packed) else int(obj.metadata.resource_version)
@@ -31,10 +35,12 @@ class Store(Generic[T]):
         self._keep, self._settled = keep, settled
         self._packer: Packer[T] | None = None
         self._objects: dict[Key, T | Packed] = {}
-        # Most entries have a key or a few, and a tuple of those is a quarter the size of a dict.
-        self._indexes = {name: (entries, dict[Hashable, tuple[Key, ...]]()) for name, entries in indexes.items()}
+        self._indexes = {name: (entries, dict[Hashable, Keys]()) for name, entries in indexes.items()}
         # What we have deleted and the watch may still tell us about, oldest first.
         self._deleted: dict[str, int] = {}
+        # The copies and the deletions that are older than the list in progress, which therefore overrules them.
+        self._doubted: set[Key] = set()
+        self._doubted_deletions: set[str] = set()
 
     def __iter__(self) -> Iterator[T]:
         return map(self._open, self._objects.values())
@@ -65,6 +71,23 @@ class Store(Generic[T]):
         kept = self._objects.get(obj.key)
         if (kept is not None and version(kept) >= version(obj)) or self._deleted.get(obj.uid, -1) >= version(obj):
             return
+        self._accept(obj, kept)
+
+    def begin_list(self) -> None:
+        """A consistent list begins. It is newer than all that is here, even if its resourceVersions are lower."""
+        self._doubted, self._doubted_deletions = set(self._objects), set(self._deleted)
+
+    def put_listed(self, obj: T) -> None:
+        if obj.uid in self._doubted_deletions:
+            self._deleted.pop(obj.uid, None)
+        kept = self._objects.get(obj.key)
+        if obj.key in self._doubted and kept is not None and (kept.uid, version(kept)) != (obj.uid, version(obj)):
+            self._accept(obj, kept)
+        else:
+            self.put(obj)
+
+    def _accept(self, obj: T, kept: T | Packed | None) -> None:
+        self._doubted.discard(obj.key)
         old = None if kept is None else self._open(kept)
         if old is not None and old.uid != obj.uid:
             self.remove(old)
@@ -77,6 +100,7 @@ class Store(Generic[T]):
     def remove(self, obj: T) -> None:
         """`obj` is the object's last state."""
         self._deleted[obj.uid] = max(version(obj), self._deleted.get(obj.uid, 0))
+        self._doubted_deletions.discard(obj.uid)
         if len(self._deleted) > 2000:
             self._deleted = dict(list(self._deleted.items())[1000:])
         kept = self._objects.get(obj.key)
@@ -84,15 +108,29 @@ class Store(Generic[T]):
             self._replace(self._open(kept), None, last=obj)
 
     def sweep(self, listed: set[str], version_listed: str) -> None:
+        """The list is complete, and held only these UIDs."""
+        doubted, self._doubted, self._doubted_deletions = self._doubted, set(), set()
+        missing = [
+            kept
+            for key, kept in self._objects.items()
+            if kept.uid not in listed and (key in doubted or version(kept) <= int(version_listed))
+        ]
         self.sweeping = True
-        for kept in [k for k in self._objects.values() if k.uid not in listed and version(k) <= int(version_listed)]:
-            self.remove(self._open(kept))
-        self.sweeping = False
+        try:
+            for kept in missing:
+                self.remove(self._open(kept))
+        finally:
+            self.sweeping = False
 
     def evict(self, unwanted: list[T]) -> None:
         """Forget objects that still exist, telling no listener."""
         for obj in unwanted:
             self._write(obj.key, obj, None)
+
+    def clear(self) -> None:
+        """Forget all that has been heard, telling no listener."""
+        self.evict(list(self))
+        self._deleted.clear()
 
     def _open(self, kept: T | Packed) -> T:
         if not isinstance(kept, Packed):
@@ -101,6 +139,11 @@ class Store(Generic[T]):
         return self._packer.unpack(kept.data)
 
     def _write(self, key: Key, old: T | None, new: T | None) -> None:
+        # Whatever can fail on an odd object comes before the first change.
+        moves = [
+            (index, () if old is None else tuple(entries(old)), () if new is None else tuple(entries(new)))
+            for entries, index in self._indexes.values()
+        ]
         if new is None:
             del self._objects[key]
         elif self._settled(new):
@@ -108,17 +151,12 @@ class Store(Generic[T]):
             self._objects[key] = self._packer.pack(new)
         else:
             self._objects[key] = new
-        for entries, index in self._indexes.values():
-            before, after = (() if obj is None else tuple(entries(obj)) for obj in (old, new))
-            if before == after:
-                continue
-            for entry in before:
-                keys = index.pop(entry)
-                if len(keys) > 1:
-                    at = keys.index(key)
-                    index[entry] = keys[:at] + keys[at + 1 :]
-            for entry in after:
-                index[entry] = (*index.get(entry, ()), key)
+        for index, before, after in moves:
+            if before != after:
+                for entry in before:
+                    _leave(index, entry, key)
+                for entry in after:
+                    _join(index, entry, key)
 
     def _replace(self, old: T | None, new: T | None, last: T | None = None) -> None:
         obj = new or old
@@ -126,3 +164,22 @@ class Store(Generic[T]):
         self._write((sys.intern(obj.namespace), obj.name), old, new)
         for listener in self.listeners:
             listener(last or old, new)
+
+
+def _join(index: dict[Hashable, Keys], entry: Hashable, key: Key) -> None:
+    keys = index.get(entry, ())
+    if isinstance(keys, dict):
+        keys[key] = None
+    else:
+        index[entry] = (*keys, key) if len(keys) < FEW else dict.fromkeys((*keys, key))
+
+
+def _leave(index: dict[Hashable, Keys], entry: Hashable, key: Key) -> None:
+    keys = index[entry]
+    if len(keys) == 1:
+        del index[entry]
+    elif isinstance(keys, dict):
+        del keys[key]
+    else:
+        at = keys.index(key)
+        index[entry] = keys[:at] + keys[at + 1 :]

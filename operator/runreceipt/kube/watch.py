@@ -6,37 +6,32 @@ across a relist. A receipt needs both to tell "no Job was made" from "no Job was
 
 import asyncio
 import logging
-import random
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
 
-from runreceipt.kube.client import ApiError, Client, decode
+from runreceipt.kube.backoff import Backoff
+from runreceipt.kube.client import ApiError, Client, decode_or_skip
+from runreceipt.kube.decoding import envelope
+from runreceipt.kube.store import Store
 from runreceipt.model.base import Object, Shape
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T", bound=Object)
-T_contra = TypeVar("T_contra", bound=Object, contravariant=True)
 
-# The server ends each watch after this long, so silence for longer is a stall, whether or not it sends bookmarks.
+# The server ends each watch after its span, so silence for longer is a stall, whether or not it sends bookmarks.
 SPAN_SECONDS = 45
-LIMIT = aiohttp.ClientTimeout(total=SPAN_SECONDS + 15, connect=10)
+# For the kinds that runs wait on.
+SHORT_SPAN_SECONDS = 10
+GRACE_SECONDS = 3
+BACKOFF = Backoff(first=0.2, longest=3)
 DEAD_AFTER_SECONDS = 150
-
-
-class Sink(Protocol[T_contra]):
-    def put(self, obj: T_contra) -> None: ...
-
-    def remove(self, obj: T_contra) -> None: ...
-
-    def sweep(self, listed: set[str], version: str) -> None:
-        """A list at `version` is complete, and held only these UIDs."""
 
 
 class _Event(Shape, kw_only=True):
@@ -45,36 +40,43 @@ class _Event(Shape, kw_only=True):
 
 
 class _Version(Shape, kw_only=True):
+    namespace: str = ""
+    name: str = ""
     resource_version: str = ""
 
 
 class _Mark(Shape, kw_only=True):
-    """A bookmark or an error."""
+    """A bookmark, an error, or an object that cannot be read."""
 
     metadata: _Version
     code: int = 0
     message: str = ""
 
 
-_events = msgspec.json.Decoder(_Event)
-_marks = msgspec.json.Decoder(_Mark)
-
-
 class Watch(Generic[T]):
     def __init__(
-        self, client: Client, kind: type[T], sink: Sink[T], *, namespace: str = "", labels: str = "", fields: str = ""
+        self,
+        client: Client,
+        kind: type[T],
+        store: Store[T],
+        *,
+        namespace: str = "",
+        labels: str = "",
+        fields: str = "",
+        span: int = SPAN_SECONDS,
     ) -> None:
         self.kind = kind
         self.synced = asyncio.Event()
         # No change since then has been missed.
         self.unbroken_since = datetime.now(UTC)
         self.on_list: Callable[[], None] = lambda: None
-        self._client, self._sink = client, sink
-        self._namespace, self._labels, self._fields = namespace, labels, fields
+        self._client, self._store = client, store
+        self._namespace, self._labels, self._fields, self._span = namespace, labels, fields, span
         self._version = ""
         self._first, self._outdated = True, False
         self._heard = time.monotonic()
         self._stream: aiohttp.ClientResponse | None = None
+        client.on_rewind.append(self.relist)
 
     @property
     def alive(self) -> bool:
@@ -87,35 +89,54 @@ class Watch(Generic[T]):
             self._stream.close()
 
     async def run(self) -> None:
+        """No error ends this. A watch that cannot recover stops being `alive`."""
         failures = 0
         while True:
+            heard = self._heard
             try:
+                if failures and self._version:
+                    await self._check_version()
                 while not self._version:
                     await self._list()
                 await self._follow()
                 failures = 0
-            except (ApiError, aiohttp.ClientError, TimeoutError) as error:
-                if isinstance(error, ApiError) and error.status in (410, 504):
+            except Exception as error:
+                if self._outdated and isinstance(error, aiohttp.ClientError):
+                    continue  # `relist` closed the stream
+                expected = isinstance(error, ApiError | aiohttp.ClientError | OSError)
+                if (isinstance(error, ApiError) and error.status in (410, 504)) or not expected:
                     self._version = ""
-                log.warning("watch interrupted", extra={"kind": self.kind.resource.kind, "error": repr(error)})
-                await asyncio.sleep(min(0.2 * 2**failures, 3) * random.uniform(0.5, 1))
-                failures = min(failures + 1, 5)
+                extra = {"kind": self.kind.resource.kind, "error": repr(error)}
+                log.warning("watch interrupted", extra=extra, exc_info=not expected)
+                failures = 1 if expected and self._heard != heard else failures + 1
+                await asyncio.sleep(BACKOFF.after(failures))
+
+    async def _check_version(self) -> None:
+        """A watch from a version that the API server has not reached gives no error. It just stays silent."""
+        reached = int(self._version)
+        if (
+            await self._client.latest_version(self.kind, self._namespace, fields=self._fields) < reached
+            and self._version
+        ):
+            self._client.rewound()
 
     async def _list(self) -> None:
         began, listed, version = datetime.now(UTC), set(), ""
         self._outdated = False
         # A later list must not go back behind what has been heard.
         first, self._first = self._first, False
+        if not first:
+            self._store.begin_list()
         pages = self._client.pages(self.kind, self._namespace, labels=self._labels, fields=self._fields, cached=first)
         async for page in pages:
             for item in page.items:
                 listed.add(item.uid)
-                self._sink.put(item)
+                self._deliver(self._store.put_listed, item)
             self._heard, version = time.monotonic(), page.version
         if self._outdated:
             return
         self.unbroken_since, self._version = began, version
-        self._sink.sweep(listed, version)
+        self._store.sweep(listed, version)
         self.on_list()
         self.synced.set()
 
@@ -123,29 +144,66 @@ class Watch(Generic[T]):
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": SPAN_SECONDS,
+            "timeoutSeconds": self._span,
             "resourceVersion": self._version,
             "labelSelector": self._labels,
             "fieldSelector": self._fields,
         }
         path = f"{self.kind.resource.path(self._namespace)}?{urlencode(query)}"
-        async with await self._client.open("GET", path, limit=LIMIT) as self._stream:
-            while self._version and (line := await self._stream.content.readline()):
+        limit = aiohttp.ClientTimeout(connect=10, sock_read=self._span + GRACE_SECONDS)
+        async with await self._client.open("GET", path, limit=limit) as self._stream:
+            if not self._version:  # `relist` was called meanwhile
+                return
+            async for line in _lines(self._stream.content):
+                if not self._version:
+                    return
+                self._take(envelope(_Event, line))
                 self._heard = time.monotonic()
-                if line.endswith(b"\n") and self._version:
-                    self._take(_events.decode(line))
         self._heard = time.monotonic()
 
     def _take(self, event: _Event) -> None:
-        obj = None if event.type in ("BOOKMARK", "ERROR") else decode(self.kind, event.object)
-        if obj is None:
-            mark = _marks.decode(event.object)
-            if event.type == "ERROR":
-                raise ApiError(mark.code, mark.message)
-            self._version = mark.metadata.resource_version
+        obj = None if event.type in ("BOOKMARK", "ERROR") else decode_or_skip(self.kind, event.object)
+        if obj is not None:
+            self._version = obj.metadata.resource_version
+            self._deliver(self._store.remove if event.type == "DELETED" else self._store.put, obj)
             return
-        self._version = obj.metadata.resource_version
-        if event.type == "DELETED":
-            self._sink.remove(obj)
-        else:
-            self._sink.put(obj)
+        mark: _Mark = envelope(_Mark, bytes(event.object))
+        if event.type == "ERROR":
+            raise ApiError(mark.code, mark.message)
+        self._version = mark.metadata.resource_version
+        if event.type == "DELETED" and (last := self._store.get(mark.metadata.namespace, mark.metadata.name)):
+            self._deliver(self._store.remove, last)
+
+    def _deliver(self, change: Callable[[T], None], obj: T) -> None:
+        """An object that trips an index or a listener must not hide those after it."""
+        try:
+            change(obj)
+        except Exception:
+            extra = {"kind": self.kind.resource.kind, "namespace": obj.namespace, "object": obj.name}
+            log.exception("cannot take in an object", extra=extra)
+
+
+async def existing(client: Client, kind: type[T], *, labels: str, seconds: int) -> AsyncIterator[T]:
+    """The objects in the watch cache, one at a time, for that long. Unlike a list, this never scans etcd."""
+    query = {"watch": "true", "resourceVersion": "0", "timeoutSeconds": seconds, "labelSelector": labels}
+    limit = aiohttp.ClientTimeout(connect=10, sock_read=seconds + GRACE_SECONDS)
+    try:
+        async with await client.open("GET", f"{kind.resource.path()}?{urlencode(query)}", limit=limit) as stream:
+            async for line in _lines(stream.content):
+                event: _Event = envelope(_Event, line)
+                if event.type == "ADDED" and (obj := decode_or_skip(kind, event.object)):
+                    yield obj
+    except (aiohttp.ClientError, OSError, msgspec.DecodeError) as error:
+        raise ApiError(0, f"the API server's reply was cut short: {error!r}") from error
+
+
+async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """aiohttp's own `readline` refuses a line that is longer than its buffer."""
+    begun: list[bytes] = []
+    while chunk := await content.readany():
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            lines[0], begun = b"".join([*begun, lines[0]]), []
+        begun.append(rest)
+        while lines:
+            yield lines.pop(0)

@@ -1,68 +1,143 @@
-"""A work queue: each key is worked on by one worker at a time, and again if it was asked for meanwhile."""
+"""A work queue that is fair among namespaces.
+
+Each key is worked on by one worker at a time, and again if it was asked for meanwhile. Namespaces take turns, and no
+namespace gets all the workers, so neither many keys nor slow ones in one namespace hold up another's.
+"""
 
 import asyncio
 import logging
-import random
-from collections.abc import Awaitable, Callable, Hashable
-from typing import Generic, TypeVar
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Awaitable, Callable
+
+from runreceipt.kube.backoff import Backoff
+from runreceipt.kube.store import Key
 
 log = logging.getLogger(__name__)
 
-K = TypeVar("K", bound=Hashable)
-
-LONGEST_BACKOFF_SECONDS = 30
+BACKOFF = Backoff(first=0.2, longest=30)
 # The loop's clock and the wall clock drift apart, so a long wait is taken in parts.
 LONGEST_SLEEP_SECONDS = 3600
+# One turn in this many goes to a routine key even while urgent ones wait.
+ROUTINE_TURN = 8
 
 
 class Retry(Exception):
     """The work failed in a way that has been reported, and is to be tried again."""
 
+    def __init__(self, within: float | None = None) -> None:
+        """`within` is when the rest of the work wants the key again, in case that is sooner."""
+        self.within = within
 
-class WorkQueue(Generic[K]):
-    def __init__(self, work: Callable[[K], Awaitable[float | None]], *, workers: int) -> None:
+
+class _Line:
+    """Keys in order of arrival within each namespace, and namespaces in turn."""
+
+    def __init__(self) -> None:
+        self._namespaces: OrderedDict[str, OrderedDict[Key, None]] = OrderedDict()
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._namespaces.get(key[0], ())
+
+    def __len__(self) -> int:
+        return sum(map(len, self._namespaces.values()))
+
+    def add(self, key: Key) -> None:
+        self._namespaces.setdefault(key[0], OrderedDict())[key] = None
+
+    def remove(self, key: Key) -> None:
+        del self._namespaces[key[0]][key]
+        if not self._namespaces[key[0]]:
+            del self._namespaces[key[0]]
+
+    def take(self, may_work: Callable[[str], bool]) -> Key | None:
+        namespace = next(filter(may_work, self._namespaces), None)
+        if namespace is None:
+            return None
+        self._namespaces.move_to_end(namespace)
+        self.remove(key := next(iter(self._namespaces[namespace])))
+        return key
+
+
+class WorkQueue:
+    def __init__(self, work: Callable[[Key], Awaitable[float | None]], *, workers: int, per_namespace: int) -> None:
         """`work` returns in how many seconds it wants the key again, if at all."""
-        self._work, self._workers = work, workers
-        # Dicts as ordered sets. Runs wait on the urgent keys; the others only bring records up to date.
-        self._urgent: dict[K, None] = {}
-        self._routine: dict[K, None] = {}
-        self._busy: set[K] = set()
-        self._again: set[K] = set()
-        self._timers: dict[K, asyncio.TimerHandle] = {}
-        self._failures: dict[K, int] = {}
-        self._waiting = asyncio.Semaphore(0)
+        self._work, self._workers, self._per_namespace = work, workers, per_namespace
+        # Runs wait on the urgent keys; the others only bring records up to date.
+        self._urgent, self._routine = _Line(), _Line()
+        # When the work on each began.
+        self._busy: dict[Key, float] = {}
+        self._busy_in: Counter[str] = Counter()
+        self._resting: dict[str, asyncio.TimerHandle] = {}
+        self._again: set[Key] = set()
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._failures: Counter[Key] = Counter()
+        # Released whenever an idle worker may find something to do.
+        self._news = asyncio.Semaphore(0)
         self._turn = 0
 
     def __len__(self) -> int:
         return len(self._urgent) + len(self._routine) + len(self._busy)
 
-    def add(self, key: K, urgent: bool = True) -> None:
+    @property
+    def stuck_seconds(self) -> float:
+        """For how long every worker has been on its present key. 0 while one is free."""
+        return time.monotonic() - max(self._busy.values()) if len(self._busy) == self._workers else 0
+
+    def failures(self, key: Key) -> int:
+        """How many times in a row the work on that key has failed."""
+        return self._failures[key]
+
+    def add(self, key: Key, urgent: bool = True) -> None:
         if key in self._busy:
             self._again.add(key)
         elif key in self._routine:
             if urgent:
-                self._urgent[key] = self._routine.pop(key)
+                self._routine.remove(key)
+                self._urgent.add(key)
         elif key not in self._urgent:
-            (self._urgent if urgent else self._routine)[key] = None
-            self._waiting.release()
+            (self._urgent if urgent else self._routine).add(key)
+            self._news.release()
+
+    def rest(self, namespace: str, seconds: float) -> None:
+        """Begin no work for that namespace for this much longer."""
+        loop = asyncio.get_running_loop()
+        if earlier := self._resting.get(namespace):
+            earlier.cancel()
+        until = max(loop.time(), earlier.when() if earlier else 0) + seconds
+        self._resting[namespace] = loop.call_at(until, self._end_rest, namespace)
+
+    def _end_rest(self, namespace: str) -> None:
+        del self._resting[namespace]
+        for _ in range(self._per_namespace):
+            self._news.release()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for _ in range(self._workers):
                 tasks.create_task(self._serve())
 
+    def _may_work(self, namespace: str) -> bool:
+        return self._busy_in[namespace] < self._per_namespace and namespace not in self._resting
+
+    def _take(self) -> Key | None:
+        first, second = (
+            (self._urgent, self._routine) if (self._turn + 1) % ROUTINE_TURN else (self._routine, self._urgent)
+        )
+        return first.take(self._may_work) or second.take(self._may_work)
+
     async def _serve(self) -> None:
         while True:
-            await self._waiting.acquire()
+            while (key := self._take()) is None:
+                await self._news.acquire()
             self._turn += 1
-            line = self._urgent if self._urgent and (self._turn % 8 or not self._routine) else self._routine
-            key = next(iter(line))
-            del line[key]
-            self._busy.add(key)
+            self._busy[key] = time.monotonic()
+            self._busy_in[key[0]] += 1
             if timer := self._timers.pop(key, None):
                 timer.cancel()
             delay = await self._attempt(key)
-            self._busy.discard(key)
+            del self._busy[key]
+            self._busy_in -= Counter([key[0]])
             if key in self._again:
                 self._again.discard(key)
                 self.add(key)
@@ -71,13 +146,16 @@ class WorkQueue(Generic[K]):
                 self._timers[key] = loop.call_later(min(delay, LONGEST_SLEEP_SECONDS), self.add, key, False)
             await asyncio.sleep(0)
 
-    async def _attempt(self, key: K) -> float | None:
+    async def _attempt(self, key: Key) -> float | None:
         try:
             delay = await self._work(key)
-        except Exception as error:
-            if not isinstance(error, Retry):
-                log.exception("unexpected failure", extra={"key": key})
-            failures = self._failures[key] = min(self._failures.get(key, 0) + 1, 10)
-            return float(min(0.1 * 2**failures, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1))
-        self._failures.pop(key, None)
-        return delay
+        except Retry as retry:
+            delay = retry.within
+        except Exception:
+            log.exception("unexpected failure", extra={"key": key})
+            delay = None
+        else:
+            del self._failures[key]
+            return delay
+        self._failures[key] += 1
+        return min(BACKOFF.after(self._failures[key]), BACKOFF.longest if delay is None else delay)

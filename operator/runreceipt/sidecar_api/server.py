@@ -13,6 +13,7 @@ from aiohttp import web
 
 from runreceipt.kube.client import ApiError
 from runreceipt.kube.driver import Driver
+from runreceipt.kube.turns import Crowded, Turns
 from runreceipt.model import names
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.receipt import RunReceipt
@@ -46,6 +47,8 @@ ROUTES: dict[str, tuple[type[Any], Rule]] = {
 }
 REQUESTS_PER_SECOND, REQUEST_BURST = 100, 400
 IN_FLIGHT_PER_POD = 8
+# A namespace with many pods must not take all the connections to the API server.
+IN_FLIGHT_PER_NAMESPACE, WAITING_PER_NAMESPACE = 24, 256
 BAD_TOKENS_PER_SECOND, BAD_TOKEN_BURST = 2, 20
 LONGEST_TOKEN = 4096
 BODY_SECONDS = 10
@@ -59,6 +62,7 @@ class Reports:
         self._requests = Allowance(REQUESTS_PER_SECOND, REQUEST_BURST)
         self._bad_tokens = Allowance(BAD_TOKENS_PER_SECOND, BAD_TOKEN_BURST)
         self._in_flight: Counter[str] = Counter()
+        self._turns = Turns(IN_FLIGHT_PER_NAMESPACE, WAITING_PER_NAMESPACE)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -114,7 +118,10 @@ class Reports:
                 return too_large
             except (msgspec.DecodeError, UnicodeError, RecursionError, TimeoutError) as error:
                 return Refused(error=Error.BAD_REQUEST, message=f"{type(error).__name__}: {error}"[:300])
-            return await self._driver.answer(functools.partial(self._decide, caller, rule, asked))
+            async with self._turns.take(caller.namespace):
+                return await self._driver.answer(functools.partial(self._decide, caller, rule, asked))
+        except Crowded:
+            return Refused(error=Error.TOO_FAST, message="too many requests from this namespace are waiting")
         finally:
             self._in_flight[uid] -= 1
             if not self._in_flight[uid]:
@@ -123,21 +130,24 @@ class Reports:
     def _decide(self, caller: Caller, rule: Rule, asked: object, uncached: Uncached) -> Step:
         cache, namespace = self._cache, caller.namespace
         pod = cache.pods.get(namespace, caller.pod) or uncached.read(Pod, namespace, caller.pod)
-        owner = pod.metadata.controller("Job") if pod and pod.uid == caller.pod_uid and cache.serves(pod) else None
-        if pod is None or owner is None:
+        job_uid = pod.metadata.job_uid if pod and pod.uid == caller.pod_uid and cache.serves(pod) else ""
+        if pod is None or not job_uid:
             return run_requests.refuse(
                 Error.UNAUTHORIZED, "the token's pod is gone, or belongs to no Job of this installation"
             )
-        receipt = next((r for r in cache.receipts.find("job", owner.uid) if r.namespace == namespace), None)
-        for name in (owner.name, names.with_suffix(owner.name, owner.uid)):
+        receipt = next((r for r in cache.receipts.find("job", job_uid) if r.namespace == namespace), None)
+        owner = pod.metadata.controller("Job")  # an orphaned pod has none, but its receipt is old enough to be cached
+        for name in (owner.name, names.with_suffix(owner.name, owner.uid)) if owner else ():
             if (
                 receipt is None
                 and (found := uncached.read(RunReceipt, namespace, name))
-                and found.status.job_uid == owner.uid
+                and found.status.job_uid == job_uid
             ):
                 receipt = found
         if receipt is None:
-            return run_requests.refuse(Error.UNAVAILABLE, f"Job {owner.name} has no receipt")
+            return run_requests.refuse(Error.UNAVAILABLE, f"Job {owner.name if owner else job_uid} has no receipt")
+        if receipt.read_only:
+            return run_requests.refuse(Error.UNAVAILABLE, f"its receipt is left as it is, because {receipt.read_only}")
         if receipt.status.sidecar is None:
-            return run_requests.refuse(Error.UNAUTHORIZED, f"Job {owner.name} has no sidecar")
+            return run_requests.refuse(Error.UNAUTHORIZED, f"Job {receipt.status.job_name} has no sidecar")
         return rule(Snapshot(cache, uncached, namespace, receipt.spec.cron_job, cache.clock()), receipt, pod, asked)

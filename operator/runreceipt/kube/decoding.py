@@ -1,0 +1,89 @@
+"""Turns the API server's JSON into shapes, whatever a tenant has put into it."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from runreceipt.model import names, newer
+from runreceipt.model.action import RunAction
+from runreceipt.model.base import Newer, Object
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import LimitRange, Namespace
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.lease import Lease
+from runreceipt.model.policy import RunPolicy
+
+T = TypeVar("T", bound=Object)
+
+# The most that is kept of an object that tenants can write. This counts only the fields that its shape reads.
+KEPT_BYTES = 32 * 1024
+TENANTS_KINDS = frozenset({CronJob, Job, Pod, Event, Namespace, LimitRange, Lease, RunAction, RunPolicy})
+# The longest text and the most items. Each pair is tried until the object fits.
+_CUTS = ((8192, 256), (4096, 64), (1024, 32), (512, 8), (256, 2))
+
+# The API server takes JSON that is nested 10,000 deep, and Python does not. No shape reads this deep.
+DEEPEST = 100
+_TOKEN = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|([\[{])|([\]}])')
+
+
+def shallow(data: bytes) -> bytes:
+    """The same JSON, with null in place of whatever is nested deeper than `DEEPEST`."""
+    parts, depth, kept_from = [], 0, 0
+    for token in _TOKEN.finditer(data):
+        if token.lastindex == 1 and (depth := depth + 1) == DEEPEST + 1:
+            parts += [data[kept_from : token.start()], b"null"]
+        elif token.lastindex == 2 and (depth := depth - 1) == DEEPEST:
+            kept_from = token.end()
+    return b"".join([*parts, data[kept_from:]] if depth <= DEEPEST else parts)
+
+
+def envelope(shape: Any, data: bytes) -> Any:
+    """A list, a watch event or a review, around objects that are still to be decoded."""
+    try:
+        return newer.decoder(shape).decode(data)
+    except RecursionError:
+        return newer.decoder(shape).decode(shallow(data))
+
+
+def decode(kind: type[T], data: bytes | msgspec.Raw) -> T:
+    """This raises `msgspec.DecodeError` if the object does not fit its shape."""
+    written_back = kind.resource.api_version == names.API_VERSION or kind is Lease
+    read = newer.read_whole if written_back else newer.read
+    try:
+        found = read(kind, data)
+    except RecursionError:
+        found = read(kind, shallow(bytes(data)))
+    return _trimmed(found) if len(data) > KEPT_BYTES and kind in TENANTS_KINDS else found
+
+
+def _trimmed(obj: T) -> T:
+    if len(whole := msgspec.json.encode(obj)) <= KEPT_BYTES:
+        return obj
+    plain = msgspec.json.decode(whole)
+    plain["metadata"].pop("newer", None)
+    for length, count in _CUTS:
+        plain = _cut(plain, length, count)
+        if len(msgspec.json.encode(plain)) <= KEPT_BYTES:
+            break
+    found = msgspec.convert(plain, type(obj))
+    read_only = obj.read_only
+    if isinstance(found, Lease):  # of the other kinds, only a status or a patch is ever written
+        read_only = f"it is larger than {KEPT_BYTES // 1024} KiB"
+    if read_only:
+        found.metadata.newer = Newer(read_only=read_only)
+    return found
+
+
+def _cut(value: Any, length: int, count: int) -> Any:
+    if isinstance(value, str):
+        return value if len(value) <= length else value[: length // 2] + value[-length // 2 :]
+    if isinstance(value, list):
+        items = value if len(value) <= count else value[: count // 2] + value[-count // 2 :]
+        return [_cut(item, length, count) for item in items]
+    if isinstance(value, dict):
+        # No shape has this many fields, so only maps such as labels lose any. The keys that rules read are short.
+        keys = sorted(value, key=lambda key: (not key.startswith(names.PREFIX), len(key)))[: max(count, 32)]
+        return {key[:512]: _cut(value[key], length, count) for key in keys}
+    return value
