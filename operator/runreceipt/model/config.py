@@ -14,7 +14,8 @@ class Config(Shape, kw_only=True):
     name: str = "runreceipt"
     namespace: str = "runreceipt-system"
     identity: str = ""
-    bind: str = "0.0.0.0"
+    # Empty: every address, of IPv4 and of IPv6.
+    bind: str = ""
     port: int = 9443
     metrics_port: int = 8080
     # HOST:PORT at which sidecars reach the operator. Empty: the cluster IP of its Service.
