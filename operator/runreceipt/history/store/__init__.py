@@ -1,0 +1,1 @@
+"""The database: SQLite or PostgreSQL, through SQLAlchemy Core. Every function here blocks."""

@@ -1,0 +1,342 @@
+"""Writing receipts, actions and logs so that no slot is counted twice, whatever is written again or out of order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from runreceipt.history.api import DELETED_WHILE_OPEN, ActionRecord, Log
+from runreceipt.history.store import counting, gaps
+from runreceipt.history.store.counting import Counts, Range
+from runreceipt.history.store.database import history_since
+from runreceipt.history.store.encoding import DAY, NEVER, pack, seconds, unpack
+from runreceipt.history.store.schema import COUNTERS, Kind, actions, cronjobs, logs, namespaces, receipts, totals
+from runreceipt.model import names
+from runreceipt.model.action import ActionPhase, RunAction
+from runreceipt.model.base import Meta
+from runreceipt.model.receipt import MAX_HISTORY, Phase, RunReceipt, Trigger
+
+MAX_LOGS_OF_A_JOB = 20
+
+
+class Origin(NamedTuple):
+    """What a receipt does not say about itself."""
+
+    namespace_uid: str
+    # None if the CronJob is gone: its team then stays as it was.
+    team: str | None = None
+    # Since when the CronJob has had its present schedule.
+    scheduled_since: datetime | None = None
+
+
+class Stored(NamedTuple):
+    id: int
+    receipt: RunReceipt
+    superseded: list[Range]
+    kind: int
+    body: bytes
+
+    @classmethod
+    def of(cls, row: sa.Row[Any]) -> "Stored":
+        superseded = msgspec.json.decode(row.superseded or "[]", type=list[Range])
+        return cls(row.id, unpack(RunReceipt, row.body), superseded, row.kind, row.body)
+
+
+def trimmed(receipt: RunReceipt) -> RunReceipt:
+    """Without what changes when it is restored from a backup, or what other rows already say."""
+    meta = receipt.metadata
+    annotations = {key: value for key, value in meta.annotations.items() if key.startswith(names.PREFIX)}
+    labels = {key: value for key, value in meta.labels.items() if key.startswith(names.PREFIX) and key != names.LOCK}
+    kept = Meta(name=meta.name, namespace=meta.namespace, labels=labels, annotations=annotations)
+    return replace(receipt, metadata=kept, status=replace(receipt.status, history=()))
+
+
+def columns(cronjob_id: int, receipt: RunReceipt) -> dict[str, Any]:
+    """A trimmed receipt as a row."""
+    status, (first, last) = receipt.status, counting.span(receipt)
+    return {
+        "cronjob_id": cronjob_id,
+        "name": receipt.name,
+        "first_slot": first,
+        "last_slot": last,
+        "manual": receipt.spec.trigger == Trigger.MANUAL,
+        "kind": int(counting.kind_of(receipt)),
+        "phase": status.phase.value,
+        "lease": status.hold.lease if status.hold else None,
+        "ended_at": seconds(status.finished_at or status.slots.last) if receipt.final else NEVER,
+        "body": pack(receipt),
+    }
+
+
+def _where(table: sa.Table, *keys: str) -> list[sa.ColumnElement[bool]]:
+    return [table.c[key] == sa.bindparam(f"at_{key}") for key in keys]
+
+
+# Built once: building a statement takes longer than running it.
+_CRONJOB = sa.select(cronjobs).where(*_where(cronjobs, "namespace_id", "name"))
+_UPDATE_CRONJOB = cronjobs.update().where(*_where(cronjobs, "id"))
+_RECEIPT = sa.select(receipts).where(*_where(receipts, "name", "cronjob_id", "first_slot"))
+_INSERT_RECEIPT = receipts.insert()
+_UPDATE_RECEIPT = receipts.update().where(*_where(receipts, "id"))
+_OVERLAPPING = sa.select(receipts).where(
+    *_where(receipts, "cronjob_id"),
+    receipts.c.last_slot >= sa.bindparam("first"),
+    receipts.c.first_slot <= sa.bindparam("last"),
+    ~receipts.c.manual,
+)
+_TOTALS = sa.select(totals).where(*_where(totals, "cronjob_id", "day"))
+_INSERT_TOTALS = totals.insert()
+_UPDATE_TOTALS = totals.update().where(*_where(totals, "cronjob_id", "day"))
+
+
+def _knows_less(new: RunReceipt, old: RunReceipt) -> bool:
+    """A receipt that is restored from a backup goes back in time, and may then be closed as Unknown."""
+    if not old.final or old.status.reason == DELETED_WHILE_OPEN:
+        return False
+    forgot = new.status.phase == Phase.UNKNOWN != old.status.phase
+    return not new.final or forgot or new.status.slots.count < old.status.slots.count
+
+
+class Writer:
+    """For one transaction of `Database.writing`."""
+
+    def __init__(self, connection: sa.Connection, now: datetime) -> None:
+        self.connection, self.now = connection, now
+        self._since = seconds(history_since(connection))
+        self._namespace_ids: dict[str, int] = {}
+
+    def namespace_id(self, uid: str, name: str) -> int:
+        if uid not in self._namespace_ids:
+            found = self.connection.scalar(sa.select(namespaces.c.id).where(namespaces.c.uid == uid))
+            insert = namespaces.insert().values(uid=uid, name=name).returning(namespaces.c.id)
+            self._namespace_ids[uid] = found or self.connection.execute(insert).scalar_one()
+        return self._namespace_ids[uid]
+
+    def put_receipt(self, receipt: RunReceipt, origin: Origin) -> None:
+        """Give a CronJob's receipts in slot order where you can: a hole between two of them is marked as a gap."""
+        cronjob = self._cronjob(receipt, origin)
+        changes: dict[str, Any] = {} if origin.team is None else {"team": origin.team}
+        first, last = counting.span(receipt)
+        if receipt.spec.trigger == Trigger.SCHEDULE and last >= cronjob.latest_slot:
+            if first > cronjob.latest_slot and (gap := self._gap_before(receipt, cronjob, origin)):
+                self.put_row(cronjob, gap)
+            spec, hold = receipt.spec, receipt.status.hold
+            changes |= {"uid": spec.cron_job_uid, "schedule": spec.schedule, "time_zone": spec.time_zone}
+            changes |= {"latest_slot": last} | ({"lock": hold.name, "lease": hold.lease} if hold else {})
+        self.put_row(cronjob, trimmed(receipt))
+        if any(getattr(cronjob, name) != value for name, value in changes.items()):
+            self.connection.execute(_UPDATE_CRONJOB, {"at_id": cronjob.id, **changes})
+
+    def close_deleted(self, receipt: RunReceipt, origin: Origin) -> None:
+        """The receipt is gone from the cluster. If its row is still open, nothing else will ever close it."""
+        cronjob = self._cronjob(receipt, origin)
+        if (stored := self._stored(cronjob.id, receipt)) and not stored.receipt.final:
+            self.put_row(cronjob, gaps.deleted_while_open(stored.receipt, self.now))
+
+    def close_all_but(self, present: set[tuple[str, str]]) -> None:
+        """Close each open row whose namespace UID and name are not among those of the cluster's receipts."""
+        query = (
+            sa.select(namespaces.c.uid, receipts.c.name, receipts.c.body)
+            .join_from(receipts, cronjobs, cronjobs.c.id == receipts.c.cronjob_id)
+            .join(namespaces, namespaces.c.id == cronjobs.c.namespace_id)
+            .where(receipts.c.kind == int(Kind.OPEN))
+        )
+        for uid, name, body in self.connection.execute(query).all():
+            if (uid, name) not in present:
+                self.close_deleted(unpack(RunReceipt, body), Origin(uid))
+
+    def _cronjob(self, receipt: RunReceipt, origin: Origin) -> sa.Row[Any]:
+        namespace_id, spec = self.namespace_id(origin.namespace_uid, receipt.namespace), receipt.spec
+        key = {"at_namespace_id": namespace_id, "at_name": spec.cron_job}
+        if found := self.connection.execute(_CRONJOB, key).first():
+            return found
+        hold = receipt.status.hold
+        blank = cronjobs.insert().values(
+            namespace_id=namespace_id,
+            name=spec.cron_job,
+            team=origin.team or "",
+            uid=spec.cron_job_uid,
+            schedule=spec.schedule,
+            time_zone=spec.time_zone,
+            lock=hold.name if hold else "",
+            lease=hold.lease if hold else "",
+            latest_slot=0,
+            successes_dropped_until=0,
+            all_dropped_until=0,
+        )
+        return self.connection.execute(blank.returning(cronjobs)).one()
+
+    def _gap_before(self, receipt: RunReceipt, cronjob: sa.Row[Any], origin: Origin) -> RunReceipt | None:
+        spec, first = receipt.spec, seconds(receipt.status.slots.first)
+        after = max(cronjob.latest_slot, self._since)
+        same_grid = (cronjob.uid, cronjob.schedule, cronjob.time_zone) == (
+            spec.cron_job_uid,
+            spec.schedule,
+            spec.time_zone,
+        )
+        if cronjob.latest_slot and same_grid and counting.schedule_of(receipt):
+            return gaps.on_schedule(receipt, after)
+        # With no schedule to go by, the evidence is the earlier outcomes that the receipt lists.
+        in_range = receipts.c.cronjob_id == cronjob.id, receipts.c.last_slot > after, receipts.c.last_slot < first
+        known = set(self.connection.scalars(sa.select(receipts.c.last_slot).where(*in_range)))
+        listed = [past for past in receipt.status.history if after < seconds(past.slot) < first]
+        missing = [past for past in listed if seconds(past.slot) not in known]
+        if missing and origin.scheduled_since:
+            since = seconds(origin.scheduled_since)
+            if (len(listed) == MAX_HISTORY or since <= seconds(missing[0].slot)) and counting.schedule_of(receipt):
+                return gaps.on_schedule(receipt, max(after, since))
+        return gaps.remembered(receipt, missing)
+
+    def _stored(self, cronjob_id: int, receipt: RunReceipt) -> Stored | None:
+        key = {"at_name": receipt.name, "at_cronjob_id": cronjob_id, "at_first_slot": counting.span(receipt)[0]}
+        row = self.connection.execute(_RECEIPT, key).first()
+        return Stored.of(row) if row else None
+
+    def _overlapping(self, cronjob_id: int, receipt: RunReceipt) -> list[Stored]:
+        if receipt.spec.trigger == Trigger.MANUAL:
+            return []
+        first, last = counting.span(receipt)
+        rows = self.connection.execute(_OVERLAPPING, {"at_cronjob_id": cronjob_id, "first": first, "last": last})
+        return [Stored.of(row) for row in rows if (row.name, row.first_slot) != (receipt.name, first)]
+
+    def put_row(self, cronjob: sa.Row[Any], receipt: RunReceipt) -> None:
+        """Store a trimmed receipt, and bring the totals and the rows that share a slot with it into line."""
+        old, last = self._stored(cronjob.id, receipt), counting.span(receipt)[1]
+        if old is None:
+            uneventful = counting.kind_of(receipt) == Kind.UNEVENTFUL
+            if last <= max(cronjob.all_dropped_until, cronjob.successes_dropped_until if uneventful else 0):
+                return
+        elif old.receipt == receipt or _knows_less(receipt, old.receipt):
+            return
+        others = self._overlapping(cronjob.id, receipt)
+        if any(counting.absorbs(other.receipt, receipt) for other in others):
+            if old:
+                self.delete_row(cronjob.id, old)
+            return
+        for other in [other for other in others if counting.absorbs(receipt, other.receipt)]:
+            self.delete_row(cronjob.id, other)
+            others.remove(other)
+        self._write(cronjob, old, receipt, others)
+        for other in others:
+            self._write(cronjob, other, other.receipt, self._overlapping(cronjob.id, other.receipt))
+
+    def _write(self, cronjob: sa.Row[Any], old: Stored | None, receipt: RunReceipt, others: Sequence[Stored]) -> None:
+        ranges = [counting.span(o.receipt) for o in others if counting.rank(o.receipt) > counting.rank(receipt)]
+        # Retention may have deleted the row that took a slot, but the totals still count that slot under it.
+        dropped_until = max(cronjob.successes_dropped_until, cronjob.all_dropped_until)
+        superseded = _merged(ranges + [taken for taken in (old.superseded if old else ()) if taken[1] <= dropped_until])
+        if old and (old.receipt, old.superseded) == (receipt, superseded):
+            return
+        counts = counting.counts(receipt, superseded)
+        if counting.is_gap(receipt) and not counts:
+            if old:
+                self.delete_row(cronjob.id, old)
+            return
+        values = columns(cronjob.id, receipt)
+        values["superseded"] = msgspec.json.encode(superseded).decode() if superseded else None
+        if old is None:
+            self.connection.execute(_INSERT_RECEIPT, values)
+        else:
+            if old.kind == Kind.EVENTFUL and values["kind"] == Kind.UNEVENTFUL:  # somebody has acted on it
+                values["kind"] = old.kind
+            self.connection.execute(_UPDATE_RECEIPT, {"at_id": old.id, **values})
+        self.recount(cronjob.id, counts, counting.counts(old.receipt, old.superseded) if old else Counts())
+
+    def delete_row(self, cronjob_id: int, stored: Stored) -> None:
+        """Delete it and take it out of the totals."""
+        self.connection.execute(receipts.delete().where(receipts.c.id == stored.id))
+        self.recount(cronjob_id, Counts(), counting.counts(stored.receipt, stored.superseded))
+
+    def recount(self, cronjob_id: int, added: Counts, removed: Counts) -> None:
+        for day in {day for day, _ in (added - removed) + (removed - added)}:
+            key = {"at_cronjob_id": cronjob_id, "at_day": day}
+            row = self.connection.execute(_TOTALS, key).first()
+            before: Mapping[Any, int] = row._mapping if row else dict.fromkeys(COUNTERS, 0)
+            after = {name: max(0, before[name] + added[day, name] - removed[day, name]) for name in COUNTERS}
+            after["longest_seconds"] = max(before["longest_seconds"], added[day, "longest_seconds"])
+            if row:
+                self.connection.execute(_UPDATE_TOTALS, key | after)
+            else:
+                self.connection.execute(_INSERT_TOTALS, {"cronjob_id": cronjob_id, "day": day, **after})
+
+    def put_action(self, action: RunAction, namespace_uid: str) -> None:
+        """Write its receipt first."""
+        spec, status = action.spec, action.status
+        if status is None:
+            return
+        key = {
+            "namespace_id": self.namespace_id(namespace_uid, action.namespace),
+            "name": action.name,
+            "at": seconds(status.finished_at),
+        }
+        if self.connection.scalar(sa.select(actions.c.id).filter_by(**key)):
+            return
+        record = ActionRecord(
+            name=action.name,
+            action=spec.action.value,
+            by=spec.requested_by,
+            reason=spec.reason,
+            at=status.finished_at,
+            succeeded=status.phase == ActionPhase.SUCCEEDED,
+            message=status.message,
+            receipt=spec.receipt,
+            queue=spec.queue,
+            key=spec.key,
+            job=status.job,
+        )
+        row = self._acted_on(action, key["namespace_id"])
+        target = {"cronjob_id": row.cronjob_id, "receipt": row.name, "slot": row.first_slot} if row else {"receipt": ""}
+        self.connection.execute(actions.insert().values(**key, **target, body=pack(record)))
+        if row and record.succeeded:
+            self.recount(row.cronjob_id, Counts({(seconds(record.at) // DAY, "interventions"): 1}), Counts())
+            if row.kind == Kind.UNEVENTFUL:
+                self.connection.execute(_UPDATE_RECEIPT, {"at_id": row.id, "kind": int(Kind.EVENTFUL)})
+
+    def _acted_on(self, action: RunAction, namespace_id: object) -> sa.Row[Any] | None:
+        spec = action.spec
+        query = (
+            sa.select(receipts)
+            .join(cronjobs, cronjobs.c.id == receipts.c.cronjob_id)
+            .where(cronjobs.c.namespace_id == namespace_id)
+            .order_by(receipts.c.last_slot.desc())
+        )
+        if spec.receipt:
+            return self.connection.execute(query.where(receipts.c.name == spec.receipt)).first()
+        # A Resolve names only a key. The run that left the key in doubt lists it, or has it as its duplicate key.
+        rows = self.connection.execute(query.where(receipts.c.kind == int(Kind.EVENTFUL)).limit(2000)).all()
+        for row in rows:
+            receipt = unpack(RunReceipt, row.body)
+            effects = receipt.status.effects
+            keys = (*(effects.keys_in_doubt if effects else ()), receipt.spec.duplicate_key)
+            if receipt.spec.queue == spec.queue and spec.key in keys and receipt.status.let_go_at:
+                return row
+        return None
+
+    def put_log(self, log: Log, namespace: str, namespace_uid: str, job_uid: str) -> None:
+        """A text replaces a note that there is none, and never the other way round. A Job keeps its newest logs."""
+        key = {"job_uid": job_uid, "pod": log.pod, "container": log.container, "restart": log.restart}
+        if old := self.connection.execute(sa.select(logs.c.id, logs.c.has_text).filter_by(**key)).first():
+            if old.has_text or log.missing:
+                return
+            self.connection.execute(logs.delete().where(logs.c.id == old.id))
+        namespace_id = self.namespace_id(namespace_uid, namespace)
+        values = {"namespace_id": namespace_id, "at": seconds(log.at), "has_text": not log.missing, "body": pack(log)}
+        self.connection.execute(logs.insert().values(**key, **values))
+        newest_first = (
+            sa.select(logs.c.id).where(logs.c.job_uid == job_uid).order_by(logs.c.at.desc(), logs.c.id.desc())
+        )
+        if surplus := self.connection.scalars(newest_first.offset(MAX_LOGS_OF_A_JOB)).all():
+            self.connection.execute(logs.delete().where(logs.c.id.in_(surplus)))
+
+
+def _merged(ranges: Iterable[Range]) -> list[Range]:
+    merged: list[Range] = []
+    for first, last in sorted(ranges):
+        if merged and first <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(last, merged[-1][1])
+        else:
+            merged.append((first, last))
+    return merged
