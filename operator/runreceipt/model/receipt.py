@@ -392,7 +392,9 @@ class RunReceipt(Object, kw_only=True):
 
     @property
     def final(self) -> bool:
-        return self.status.phase not in OPEN_PHASES
+        status = self.status
+        # A phase that only a newer version knows is read as Unknown. Its run may be going on until it has finished.
+        return status.phase not in OPEN_PHASES and (status.finished_at is not None or not self.read_only)
 
     @property
     def never_ran(self) -> bool:
