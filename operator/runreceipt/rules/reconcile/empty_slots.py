@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob, Job
-from runreceipt.model.receipt import Hold, HoldMode, Phase, Reason, RunReceipt, Trigger
+from runreceipt.model.receipt import Cause, Hold, HoldMode, Phase, Reason, RunReceipt, Trigger
+from runreceipt.rules.causes import checks
 from runreceipt.rules.facts import Write
 from runreceipt.rules.locks import grants
 from runreceipt.rules.receipts.verdict import aged, amend, second, store, unwitnessed
 from runreceipt.rules.reconcile.finish import close
-from runreceipt.rules.runs import receipt_spec
+from runreceipt.rules.runs import receipt_spec, run_cause
 from runreceipt.rules.snapshot import Snapshot
 
 # The CronJob controller acts about 100 ms after a slot.
@@ -22,6 +23,8 @@ UNEXPLAINED = timedelta(seconds=60)
 LINGER = timedelta(seconds=30)
 # How long a watch that lags behind an uncached read is waited for.
 CATCH_UP = timedelta(seconds=90)
+# The longest that the CronJob controller waits before it tries again to create a Job.
+LONGEST_BACK_OFF = timedelta(seconds=1000)
 # A long gap is covered in pieces, so that other CronJobs get their turn.
 AT_ONCE = 1000
 
@@ -73,33 +76,56 @@ def _blocker(snapshot: Snapshot, cronjob: CronJob, slot: datetime, closes: datet
     return None
 
 
+def _refusal(snapshot: Snapshot, cronjob: CronJob, slot: datetime, closes: datetime) -> Cause | None:
+    """The API server's refusal of this slot's Job, or of an earlier one after which the controller still waits."""
+    if not snapshot.reached_or_wake(min(slot + run_cause.USUAL_START, closes + LINGER)):
+        return None
+    events = run_cause.warnings_about(snapshot, cronjob.uid, slot, explained=False)
+    refusals = [event for event in events if event.reason == "FailedCreate" and event.last_timestamp]
+    if not refusals:
+        return None
+    event = refusals[-1]
+    assert event.last_timestamp is not None
+    tried_at = event.last_timestamp
+    unserved = snapshot.next_slot(cronjob.status.last_schedule_time or cronjob.created)
+    next_try = None
+    if unserved is not None and unserved <= tried_at:
+        # The controller doubles its wait after each refusal, so the next wait is as long as all the earlier ones.
+        firsts = [e.first_timestamp or tried_at for e in refusals if (e.last_timestamp or tried_at) >= unserved]
+        next_try = tried_at + min(tried_at - max(unserved, min(firsts)), LONGEST_BACK_OFF)
+    watched = snapshot.known.watching_since <= slot
+    during_slot = tried_at >= slot and (watched or tried_at <= closes)
+    # Event times are whole seconds, and the controller's queue adds a delay of its own.
+    backing_off = watched and next_try is not None and tried_at < slot <= next_try + UNEXPLAINED
+    return replace(checks.refusal(event), next_try_at=next_try) if during_slot or backing_off else None
+
+
 def _cause(
     snapshot: Snapshot, cronjob: CronJob, slot: datetime, closes: datetime
-) -> tuple[Reason, RunReceipt | None, str]:
-    """Why the slot has no Job, with the blocking run or the API server's message."""
+) -> tuple[Reason, RunReceipt | None, Cause | None]:
+    """Why the slot has no Job, with the blocking run or the API server's refusal."""
     last = cronjob.status.last_schedule_time
     if last == slot:
-        return Reason.JOB_LOST, None, ""
+        return Reason.JOB_LOST, None, None
     if cronjob.spec.suspend and cronjob.edited("suspend") <= closes:
-        return Reason.SUSPENDED, None, ""
+        return Reason.SUSPENDED, None, None
     borne_out = not zone_is_assumed(snapshot) or (
         last is not None and snapshot.schedule is not None and snapshot.schedule.fires_at(last)
     )
     if borne_out and (blocker := _blocker(snapshot, cronjob, slot, closes)):
-        return Reason.LOCK_HELD, blocker, ""
-    event = snapshot.known.failed_create(cronjob.uid)
+        return Reason.LOCK_HELD, blocker, None
+    if refusal := _refusal(snapshot, cronjob, slot, closes):
+        return Reason.CREATE_FAILED, None, refusal
     watched = snapshot.known.watching_since <= slot
-    if event and event.last_timestamp and event.last_timestamp >= slot and (watched or event.last_timestamp <= closes):
-        return Reason.CREATE_FAILED, None, event.message[:512]
     if not borne_out:
-        return Reason.ZONE_UNCONFIRMED, None, ""
-    return (Reason.NOT_CREATED if watched else Reason.NOT_WATCHED), None, ""
+        return Reason.ZONE_UNCONFIRMED, None, None
+    return (Reason.NOT_CREATED if watched else Reason.NOT_WATCHED), None, None
 
 
 def _explained(snapshot: Snapshot, cronjob: CronJob, receipt: RunReceipt) -> RunReceipt:
     status, slot = receipt.status, receipt.status.slots.last
     closes = _closes(snapshot, slot)
-    reason, blocker, message = _cause(snapshot, cronjob, slot, closes)
+    reason, blocker, refusal = _cause(snapshot, cronjob, slot, closes)
     if status.reason in EXPLAINED and reason != Reason.JOB_LOST:
         last = cronjob.status.last_schedule_time
         never_made = second(snapshot.known.watching_since) <= receipt.created or last is None or last < slot
@@ -109,15 +135,15 @@ def _explained(snapshot: Snapshot, cronjob: CronJob, receipt: RunReceipt) -> Run
         if snapshot.now >= closes and never_made:
             return amend(receipt, lock=status.lock and aged(status.lock, receipt, closes))
     if blocker is None:
-        return amend(receipt, reason=reason.value, message=message, lock=None, hold=None)
+        message = refusal.message if refusal else ""
+        return amend(receipt, reason=reason.value, message=message, cause=refusal, lock=None, hold=None)
     hold = blocker.status.hold or receipt_spec.wanted_hold(snapshot, snapshot.settings, gated=False)
     if hold is not None:
         since = receipt_spec.oldest_unserved(snapshot, slot)
         hold = Hold(name=hold.name, lease=hold.lease, mode=HoldMode.WITNESS, queued_since=since, wanted_until=closes)
     lock = grants.seen_by(receipt, blocker, snapshot)
-    return amend(
-        receipt, reason=reason.value, message="", lock=lock, hold=hold, predates_install=blocker.status.predates_install
-    )
+    receipt = amend(receipt, reason=reason.value, message="", cause=None, lock=lock, hold=hold)
+    return run_cause.with_blockers_cause(snapshot, amend(receipt, predates_install=blocker.status.predates_install))
 
 
 def _given_up(snapshot: Snapshot, receipt: RunReceipt) -> RunReceipt:
