@@ -15,7 +15,7 @@ from devtools.cluster.shell import HarnessError, say
 
 PATIENCE = 420  # seconds; enough for the examples' two slots to be missed twice on a starved machine
 SHOWN = (
-    *("phase", "reason", "summary", "lock", "tookOverFrom", "readBeforeLock", "reads", "mutation"),
+    *("phase", "reason", "summary", "cause", "lock", "tookOverFrom", "readBeforeLock", "reads", "mutation"),
     *("windowCost", "mustReread", "nextAction", "rule"),
 )
 
@@ -35,6 +35,13 @@ def _skipped(status: Object, reason: str, state: str) -> bool:
 
 STORIES = (
     Story("A normal run", "normal-run", "send-report", lambda s: s["phase"] == "Succeeded", needs_pods=True),
+    Story(
+        "A run that cannot start",
+        "cannot-start",
+        "back-up-db",
+        lambda s: s["rule"] == "cannot-start" and s["phase"] == "Failed",
+        needs_pods=True,
+    ),
     Story("A clean skip", "clean-skip", "import-orders", lambda s: _skipped(s, "CleanLockSkip", "Live")),
     Story("A stale lock", "stale-lock", "sync-stock", lambda s: _skipped(s, "CleanLockSkip", "Stale")),
     Story(

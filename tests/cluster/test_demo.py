@@ -11,6 +11,8 @@ def test_each_example_earns_the_receipt_that_it_promises(kube):
     told = demo.watch(kube, demo.STORIES, since=time.monotonic())
     status = {story.example: receipt["status"] for story, receipt in told.items()}
     assert status["normal-run"]["nextAction"] == "None"
+    assert status["cannot-start"]["cause"]["reason"] == "MissingSecret"
+    assert "db-login" in status["cannot-start"]["summary"]
     assert status["clean-skip"]["nextAction"] == "RetryLater"
     assert status["stale-lock"]["nextAction"] == "Escalate"
     assert status["dirty-skip"]["reads"] == [{"kind": "draft", "ids": ["d-17", "d-18"]}]

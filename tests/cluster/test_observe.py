@@ -68,7 +68,7 @@ def test_a_failure_has_its_exit_code_and_termination_report(kube):
     assert pick(status, "phase", "reason", "nextAction") == ("Failed", "BackoffLimitExceeded", "RebuildState")
     [tried] = status["attempts"]
     assert pick(tried, "container", "exitCode", "message") == ("work", 3, 'disk "b" is full')
-    assert 'exited 3: disk "b" is full' in status["summary"]
+    assert status["summary"].startswith('Container work failed (exit code 3): disk "b" is full')
 
 
 @pytest.mark.parametrize(("code", "phase"), [(0, "Succeeded"), (7, "Failed")])

@@ -18,7 +18,7 @@ def quota(kube, wait_for, hard):
 def test_scenario_4_a_quota_refuses_the_job(kube, wait_for):
     quota(kube, wait_for, {"count/jobs.batch": "0"})
     kube.create(observed("job", "true", schedule=daily(next_minute()), spec={"startingDeadlineSeconds": 20}))
-    status = shown(lambda: jobless(kube)[0], phase="Missed", reason="CreateFailed", nextAction="RetryLater")
+    status = shown(lambda: jobless(kube)[0], phase="Missed", reason="CreateFailed", rule="keeps-failing")
     assert "exceeded quota: tight" in status["summary"]
     assert pick(status, "readBeforeLock", "mutation") == ("NotRead", "NotAttempted")
 

@@ -263,3 +263,30 @@ def test_the_nearest_value_is_a_valid_one(name, text):
             assert (
                 resolve({name: advice if name == "duplicate-key" else advice.split(" or ")[0]}, granted).problems == ()
             )
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("lok", "lock"),
+        ("lcok", "lock"),
+        ("Windwo", "window"),
+        ("escalate", "escalate-after"),
+        ("owner", None),
+        ("team", None),
+    ],
+)
+def test_a_name_is_suggested_only_if_it_is_close(typed, meant):
+    hint = f"; the nearest is runreceipt.dev/{meant}" if meant else ""
+    assert effective.unknown_names(ours({typed: "a"})) == [f"runreceipt.dev/{typed} is not a setting{hint}"]
+
+
+@pytest.mark.parametrize("text", ["0", "-1", "2.5", "three", "10001", "\u0663"])
+def test_escalate_after_takes_only_a_count_or_off(text):
+    [problem] = resolve({"escalate-after": text}).problems
+    assert "neither a number of slots from 1 to 10000 nor off" in problem.message
+
+
+def test_a_policy_sets_escalate_after_and_a_receipt_remembers_off():
+    found = resolve({}, local(defaults={"escalate-after": "Off"}))
+    assert found.escalate_after == effective.restore(found.chosen).escalate_after == 0

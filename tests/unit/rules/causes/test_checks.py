@@ -1,0 +1,150 @@
+"""The causes that one healthy node cannot produce, and the orders of events that a real one cannot be made to."""
+
+import msgspec
+import pytest
+
+from devtools.simulation.timeline import at
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.receipt import Cause
+from runreceipt.rules.causes import checks, precedence, reasons
+from runreceipt.rules.runs import pods
+
+LOST = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown", "message": "It could not be located"}}
+CREATING = {"waiting": {"reason": "ContainerCreating"}}
+
+
+def time(second):
+    return f"2026-12-24T18:00:{second:02}Z"
+
+
+RUNNING = {"running": {"startedAt": time(1)}}
+
+
+def exited(code, second=20, reason="Error"):
+    return {"terminated": {"exitCode": code, "reason": reason, "startedAt": time(1), "finishedAt": time(second)}}
+
+
+def waiting(reason, message=""):
+    return {"waiting": {"reason": reason, "message": message}}
+
+
+def disruption(reason, second=10):
+    return [{"type": "DisruptionTarget", "status": "True", "reason": reason, "lastTransitionTime": time(second)}]
+
+
+def deleted(second, grace):
+    return {"deletionTimestamp": time(second + grace), "deletionGracePeriodSeconds": grace}
+
+
+def pod(*states, name="pod", meta=None, **status):
+    containers = [{"name": label, "state": state} for label, state in zip(("work", "other"), states, strict=False)]
+    metadata = {"name": name, "uid": name, "creationTimestamp": time(0), **(meta or {})}
+    body = {"metadata": metadata, "spec": {"nodeName": "node"}, "status": {"containerStatuses": containers, **status}}
+    return msgspec.convert(body, Pod)
+
+
+def evidence(*found, events=(), **options):
+    warnings = [
+        msgspec.convert({"metadata": {}, "involvedObject": {}, "reason": reason, "message": message}, Event)
+        for reason, message in events
+    ]
+    return checks.Evidence(None, found, lambda _: warnings, lambda moment: moment <= at("18:01"), **options)
+
+
+@pytest.mark.parametrize(
+    ("found", "reason"),
+    [
+        (pod(LOST, phase="Failed", reason="Evicted", message="The node was low on resource: memory."), "NodePressure"),
+        (pod(exited(143), phase="Failed", reason="Terminated"), "NodeShutdown"),
+        (pod(exited(137), phase="Failed", reason="Preempting"), "Preempted"),
+        (pod(RUNNING, phase="Running", conditions=disruption("DeletionByTaintManager")), "NodeLost"),
+        (pod(RUNNING, phase="Failed", conditions=disruption("DeletionByPodGC")), "NodeLost"),
+        (pod(phase="Failed", reason="OutOfcpu", message="Pod was rejected: Node had too little cpu"), "NodeRejected"),
+        (pod(), "NodeSilent"),
+        (pod(waiting("ErrImagePull", "dial tcp: network is unreachable")), "ImagePull"),
+        (pod(waiting("CreateContainerError", "no command specified")), "ContainerConfig"),
+        (pod(exited(1, 30), exited(137, 31, "OOMKilled"), phase="Failed"), "OutOfMemory"),
+        # The pod of a failed Job that is deleted at once, and is first seen then.
+        (pod(exited(3), phase="Failed", meta=deleted(20, 0)), "NonZeroExit"),
+        (pod(exited(1, 20), phase="Failed", meta=deleted(10, 30)), "PodDeleted"),
+        (pod(exited(0), phase="Succeeded", meta=deleted(20, 0)), None),
+        (pod(exited(0, 5), phase="Succeeded", conditions=disruption("EvictionByEvictionAPI")), None),
+        (pod(LOST, phase="Failed"), None),
+        (pod(CREATING), None),
+    ],
+)
+def test_what_a_pod_shows(found, reason):
+    cause = checks.find(evidence(found))
+    assert (cause and cause.reason) == reason
+
+
+def test_a_volume_that_cannot_be_attached_outranks_the_mount_that_waits_for_it():
+    events = [("FailedAttachVolume", "Multi-Attach error"), ("FailedMount", "timed out")]
+    cause = checks.find(evidence(pod(CREATING), events=events))
+    assert (cause.reason, cause.message) == ("VolumeAttach", "Multi-Attach error")
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        pod(waiting("Novel", "in its words")),
+        pod(RUNNING, phase="Failed", reason="Novel", message="in its words"),
+        pod(RUNNING, conditions=[disruption("Novel")[0] | {"message": "in its words"}]),
+        pod({"terminated": exited(1, reason="Novel")["terminated"] | {"message": "in its words"}}),
+        pod(CREATING),
+    ],
+)
+def test_a_reason_that_no_check_knows_is_shown_in_kubernetes_words(found):
+    known = evidence(found, events=[("Novel", "in its words")])
+    assert "Novel: in its words" in reasons.describe(checks.find(known) or checks.not_started(known))
+
+
+def test_the_first_container_to_fail_is_blamed_and_the_other_is_described():
+    cause = checks.find(evidence(pod(exited(1, 30), exited(2, 20), phase="Failed")))
+    assert (cause.container, cause.exit_code, cause.others) == ("other", 2, "work exited 1")
+
+
+def test_a_pod_that_the_failing_job_deletes_does_not_hide_the_one_that_failed():
+    failed, sibling = pod(exited(3), phase="Failed"), pod(RUNNING, name="newer", meta=deleted(21, 30))
+    assert checks.find(evidence(failed, sibling, winding_down=True)).exit_code == 3
+
+
+def test_the_placeholder_for_a_lost_container_replaces_no_exit():
+    before = pods.attempt(pod(exited(3)), None, None, at("18:01"))
+    assert pods.attempt(pod(LOST, phase="Failed"), before, None, at("18:01")).exit_code == 3
+    assert pods.attempt(pod(LOST, phase="Failed"), None, None, at("18:01")).exit_code is None
+
+
+def test_pull_retries_cost_no_write_and_lose_no_words():
+    def found(reason, message):
+        return checks.find(evidence(pod(waiting(reason, message))))
+
+    stored = found("ErrImagePull", "read tcp 10.0.0.1:40001: reset")
+    for later in (
+        found("ImagePullBackOff", 'Back-off pulling image "a"'),
+        found("ImagePullBackOff", 'Back-off pulling image "a": ErrImagePull: read tcp 10.0.0.1:40002: reset'),
+    ):
+        assert precedence.choose(stored, later) is stored
+    assert precedence.choose(stored, found("ErrImagePull", "unauthorized")).message == "unauthorized"
+
+
+@pytest.mark.parametrize(
+    ("stored", "found", "kept"),
+    [
+        ("ImagePull", "Evicted", True),
+        ("NonZeroExit", "PodDeleted", True),
+        ("NonZeroExit", "Evicted", False),
+        ("PodDeleted", "NonZeroExit", True),
+        ("ProbeFailed", "Killed", True),
+        ("Killed", "ProbeFailed", False),
+        ("Unschedulable", "ImagePull", False),
+    ],
+)
+def test_how_a_pod_ended_does_not_replace_why(stored, found, kept):
+    chosen = precedence.choose(Cause(reason=stored, pod="pod"), Cause(reason=found, pod="pod"))
+    assert chosen.reason == (stored if kept else found)
+
+
+def test_a_preemption_that_is_called_off_leaves_no_cause():
+    assert precedence.is_overcome(Cause(reason="Preempted", pod="pod"), [pod(RUNNING, phase="Running")])
