@@ -39,8 +39,9 @@ def close_match(text: str, options: Iterable[str]) -> str | None:
     typed = text[:64].lower()
     by_lower = {option.lower(): option for option in options}
     swapped = (lower for lower in by_lower if sorted(lower) == sorted(typed))
+    begun = (lower for lower in by_lower if lower.startswith(f"{typed}-"))
     similar = difflib.get_close_matches(typed, by_lower, cutoff=0.75)
-    found = next((lower for lower in (*similar, *swapped) if typed not in (f"un{lower}", f"re{lower}")), None)
+    found = next((lower for lower in (*similar, *swapped, *begun) if typed not in (f"un{lower}", f"re{lower}")), None)
     return None if found is None else by_lower[found]
 
 

@@ -14,7 +14,7 @@ from runreceipt.model.builtin.common import JobMeta, KubeCondition
 from runreceipt.model.builtin.events import Event, Subject
 from runreceipt.model.builtin.pods import Pod, PodStatus
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.rules.receipts import decision_table
+from runreceipt.rules.receipts import decision_table, events
 from runreceipt.rules.receipts.verdict import amend
 from runreceipt.rules.runs import receipt_spec
 
@@ -26,7 +26,12 @@ def rules(story):
 
 
 def escalations(story):
-    return [event for event in story.world.all(Event) if event.reason == "Escalate"]
+    """The names of the Events that the receipts' changes call for. The API server keeps one of each name."""
+    before, found = {}, set()
+    for receipt, _ in story.world.changes[RunReceipt]:
+        found |= {event.name for event in events.warnings(before.get(receipt.name), receipt, story.world.now)}
+        before[receipt.name] = receipt
+    return found
 
 
 @pytest.mark.parametrize(
