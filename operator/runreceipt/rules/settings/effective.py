@@ -43,7 +43,8 @@ DEFAULTS = Settings()
 CRONJOB = "CronJob"
 TEMPLATE = "jobTemplate"
 
-_FOR_JOBS = (names.OVERRIDE_KEY, names.SLOT)
+_FOR_JOBS = (names.OVERRIDE_KEY, names.SLOT, names.CRONJOB)
+_FOR_AUDIT = names.PREFIX + "audit-accept"
 _OPERATORS_OWN = (names.GATE, names.FENCING_TOKEN, names.HANDOFF)
 
 
@@ -179,7 +180,7 @@ def unknown_names(annotations: Mapping[str, str]) -> list[str]:
     """A warning for each annotation that has our prefix and means nothing to us."""
     warnings = []
     for key in sorted(annotations):
-        if not key.startswith(names.PREFIX) or setting_name(key) in BY_NAME or key in _FOR_JOBS:
+        if not key.startswith(names.PREFIX) or setting_name(key) in BY_NAME or key in (*_FOR_JOBS, _FOR_AUDIT):
             continue
         if key == names.GUARD:
             warnings.append(f"{key} does nothing as an annotation: make it a label of the jobTemplate or the Namespace")
