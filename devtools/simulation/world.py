@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from runreceipt.controllers.cronjobs import CronJobs
+from runreceipt.controllers.cronjobs import WAKE_SLACK, CronJobs
 from runreceipt.kube.cache import Cache, job_uid_of
 from runreceipt.kube.client import Client, Conflict, Listing
 from runreceipt.kube.driver import Driver
@@ -21,10 +21,11 @@ from runreceipt.kube.workqueue import Retry
 from runreceipt.metrics import Metrics
 from runreceipt.model import names
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.rules.facts import Find, Get, Step, Uncached, Write
+from runreceipt.rules.facts import Read, Step, Uncached, WarningList, Write
 from runreceipt.rules.snapshot import Snapshot
 
 T = TypeVar("T", bound=Object)
@@ -34,7 +35,6 @@ Process: TypeAlias = Generator[None, None, R]
 
 NAMESPACE = "news"
 MOST_TURNS = 20
-WAKE_SLACK = 0.01
 
 
 def _merged(base: Any, changes: Any) -> Any:
@@ -111,9 +111,14 @@ class World:
         last = replace(obj, metadata=replace(obj.metadata, resource_version=str(next(self._numbers))))
         self.changes[type(obj)].append((last, False))
 
-    def read(self, read: Get | Find) -> Any:
+    def read(self, read: Read) -> Any:
         """The answer that a driver would get, for a test that calls a rule by itself."""
-        return finished(_steps(Driver(WorldClient(self), Cache(Config(), clock=lambda: self.now)).read(read)))
+        driver = Driver(WorldClient(self), Cache(Config(), clock=lambda: self.now), self.warnings)
+        return finished(_steps(driver.read(read)))
+
+    async def warnings(self, namespace: str) -> WarningList:
+        """Always a fresh list, where the operator shares one for some seconds."""
+        return WarningList([e for e in self.all(Event) if (e.namespace, e.type) == (namespace, "Warning")], self.now)
 
     def write(self, write: Write) -> Object | None:
         """Raises Conflict where the API server would."""
@@ -197,7 +202,7 @@ class Replica:
         self.cache = Cache(config or Config(), clock=lambda: world.now)
         self.cache.installed_at = installed_at or world.now
         self._client = WorldClient(world)
-        self.driver = Driver(self._client, self.cache)
+        self.driver = Driver(self._client, self.cache, world.warnings)
         self.controller = CronJobs(self.driver, cast(Metrics, _NoMetrics()), lambda: True)
         self._heard = {kind: len(world.changes[kind]) for kind in self.cache.stores}
         for kind, store in self.cache.stores.items():
@@ -225,9 +230,9 @@ class Replica:
     def turn(self, cronjob: str) -> Process[Reconciled]:
         """One turn in the work queue."""
         try:
-            delay = yield from _steps(self.controller._timed((NAMESPACE, cronjob)))
-        except Retry:
-            delay = 1 + WAKE_SLACK
+            delay = yield from _steps(self.controller.reconcile((NAMESPACE, cronjob)))
+        except Retry as retry:
+            delay = min(retry.within or 1, 1)
         # This clock is exact, so it needs none of the slack that the controller gives a real one.
         return Reconciled(None if delay is None else self.world.now + timedelta(seconds=delay - WAKE_SLACK))
 
