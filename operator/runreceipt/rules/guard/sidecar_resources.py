@@ -75,7 +75,7 @@ def resources(
         quota_may_apply = resource in QOS_RESOURCES and not _has_pod_level(pod)
         if request or limit or bounds.default.request or (named[0] and quota_may_apply):
             result["requests"][resource] = _quantity(resource, request)
-        if limit or bounds.default.limit or (named[1] and quota_may_apply):
+        if limit or bounds.default.limit or (named[1] and quota_may_apply and not request):
             result["limits"][resource] = _quantity(resource, limit)
     return {side: amounts for side, amounts in result.items() if amounts}
 
@@ -122,7 +122,8 @@ def _fit(
         # The containers' sum may not pass the pod's own figure, so the sidecar shares that.
         pod_limit = _amounts(pod.get("resources"), resource).limit
         request, limit = NONE, min(limit, pod_limit or limit) if bounds.need_a_limit else NONE
-    if bounds.need_a_limit:
+    # A limit of 0 allows no request, so a container with a request cannot decline the default limit.
+    if bounds.need_a_limit or request:
         limit = limit or bounds.default.limit or bounds.least
     limit = min(limit, bounds.most)
 
@@ -133,6 +134,7 @@ def _fit(
             workable = min(limit, quantities.parse(LEAST_LIMIT.get(resource, 0)))
             # With no room under the pod's maximum, a pod of another class is better than one that is refused.
             limit = room if room >= workable else workable if bounds.need_a_limit else NONE
+            request = min(request, limit)
         request = max(NONE, min(request, whole.most - used.request))
         if whole.ratio and not pod_level[0]:
             request = max(request, (used.limit + limit) / whole.ratio - used.request)

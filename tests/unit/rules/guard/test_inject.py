@@ -177,6 +177,8 @@ CONFIGURED = replace(SIDECAR, resources={"requests": {"cpu": "1m"}, "limits": {"
         (None, {"sidecar": CONFIGURED}, None, None),
         (BURSTABLE, {}, both("10m", "32Mi"), both("500m", "64Mi")),
         (BURSTABLE, {"sidecar": CONFIGURED}, both("1m", "80Mi"), {"memory": "80Mi"}),
+        (BURSTABLE, {"sidecar": CONFIGURED, "limit_ranges": [DEFAULTS]}, both("1m", "80Mi"), both("1000m", "80Mi")),
+        ({"resources": {"limits": {"cpu": 1}}}, {"sidecar": CONFIGURED}, both("1m", "80Mi"), {"memory": "80Mi"}),
         (GUARANTEED, {}, both("200m", "64Mi"), both("200m", "64Mi")),
         (GUARANTEED, {"sidecar": CONFIGURED}, both("200m", "80Mi"), both("200m", "80Mi")),
         (None, {"limit_ranges": [DEFAULTS]}, both("200m", "64Mi"), both("200m", "64Mi")),
