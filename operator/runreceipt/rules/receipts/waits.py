@@ -1,0 +1,29 @@
+"""The reasons for which a Job waits at the gate. A run that has one of them is *blocked*."""
+
+from typing import NamedTuple
+
+from runreceipt.model.receipt import Phase, Reason, RunReceipt
+
+
+class WaitReason(NamedTuple):
+    # The reason of the Skipped receipt, if the wait ends without a start.
+    skipped_as: Reason
+    # Another run is in the way, so the setting `on-locked: Skip` applies.
+    contention: bool = False
+
+
+WAITS: dict[str, WaitReason] = {
+    Reason.CRONJOB_GONE: WaitReason(Reason.CRONJOB_GONE),
+    Reason.LOCK_HELD: WaitReason(Reason.CLEAN_LOCK_SKIP, contention=True),
+    Reason.KEY_HELD: WaitReason(Reason.KEY_HELD, contention=True),
+}
+
+
+def is_blocked(receipt: RunReceipt) -> bool:
+    return not receipt.final and receipt.status.reason in WAITS
+
+
+def never_started(receipt: RunReceipt, otherwise: Reason) -> tuple[Phase, Reason]:
+    """How a run ends that never left the gate: Skipped if it was blocked, and else Missed for the given reason."""
+    wait = WAITS.get(receipt.status.reason)
+    return (Phase.SKIPPED, wait.skipped_as) if wait else (Phase.MISSED, otherwise)
