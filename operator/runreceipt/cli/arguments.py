@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from runreceipt.cli.flags import acting, common, installation, rollout, viewing
 from runreceipt.cli.flags.common import NAMESPACE, Argument, Command
-from runreceipt.cli.session import CONNECTION
-from runreceipt.cli.session import UsageError as UsageError
+from runreceipt.cli.session import CONNECTION, UsageError
+from runreceipt.rules.settings.definitions import close_match
 
 # What shared code sees for a command that lacks the flag.
 _ABSENT = {"all_namespaces": False, "selector": "", "output": None, "watch": False, "no_headers": False, "names": ()}
@@ -50,12 +50,8 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     if name == "help":
         return parse([*rest, "--help"])
     if name and name not in COMMANDS:
-        import difflib
-
-        near = difflib.get_close_matches(name, COMMANDS, 1)
-        hint = (
-            f"did you mean {near[0]}?" if near else f"for a CronJob or a receipt, run `kubectl receipts explain {name}`"
-        )
+        near = close_match(name, COMMANDS)
+        hint = f"did you mean {near}?" if near else f"for a CronJob or a receipt, run `kubectl receipts explain {name}`"
         raise UsageError(f"there is no command {name!r}: {hint}")
     command = COMMANDS.get(name, OVERVIEW)
     listed = [] if name else ["commands:", *(f"  {word:10}{one.summary}" for word, one in COMMANDS.items()), ""]

@@ -97,9 +97,12 @@ class Session:
         return None if body is None else msgspec.json.decode(body, type=kind)
 
     def command(self, *words: str, namespace: str = "", last: tuple[str, ...] = ()) -> str:
-        """A kubectl command to paste, aimed at the same cluster. `last` are arguments that may start with `-`."""
+        return self.pasteable(Command(words, namespace, last))
+
+    def pasteable(self, command: Command) -> str:
+        """A kubectl command aimed at the same cluster as this one."""
         flags = [f"--{name}={value}" for name, values in self.flags.items() if name not in SECRET for value in values]
-        return command_line(Command(words, namespace, last), flags)
+        return command_line(command, flags)
 
     def warn(self, message: str) -> None:
         self.err.print([Span("Warning:", "yellow"), Span(f" {message}")])

@@ -9,54 +9,82 @@ from typing import NamedTuple
 
 from runreceipt.formats.durations import show
 from runreceipt.model.builtin.batch import CronJob
-from runreceipt.model.effect import EffectState, SideEffect
-from runreceipt.model.receipt import Lock, NextAction, RunReceipt, Trigger
+from runreceipt.model.effect import SideEffect
+from runreceipt.model.receipt import Lock, NextAction, Phase, Reason, RunReceipt, Trigger
 from runreceipt.rules.receipts import outcomes
-from runreceipt.rules.receipts.decision_table import RULES
+from runreceipt.rules.troubles import findings, judgement
+from runreceipt.rules.troubles.subject import Fleet, Subject
+from runreceipt.rules.troubles.trouble import Kind, Severity, Trouble
 
 _CRONJOB = ("cronjob", "cronjobs", "cj")
 _RECEIPT = ("runreceipt", "runreceipts", "receipt", "rr", "job", "jobs")
-_RANK = {row.rule: index for index, row in enumerate(RULES)}
+_URGENCY = (
+    NextAction.ESCALATE,
+    NextAction.REBUILD_STATE,
+    NextAction.RETRY_LATER,
+    NextAction.LEAVE_LOCK,
+    NextAction.NONE,
+)
 
 
 @dataclass
 class Account:
-    """One CronJob's receipts, oldest first. `cronjob` is None if it is deleted or may not be read."""
+    """One CronJob with its receipts, oldest first, and its troubles."""
 
     namespace: str
     name: str
-    cronjob: CronJob | None
-    receipts: list[RunReceipt]
-    # Of the whole scope: a run answers for the one that it displaced, and a debt is its queue's.
-    unsettled: Sequence[SideEffect] = ()
-    debts: Sequence[RunReceipt] = ()
-    deleted: bool = False
+    fleet: Fleet
+    now: datetime
+
+    @cached_property
+    def subject(self) -> Subject:
+        return self.fleet.subject(self.namespace, self.name, self.now)
+
+    @property
+    def cronjob(self) -> CronJob | None:
+        """None if it is deleted or may not be read."""
+        return self.subject.cronjob
+
+    @property
+    def receipts(self) -> list[RunReceipt]:
+        return self.subject.receipts
+
+    @cached_property
+    def troubles(self) -> list[Trouble]:
+        return judgement.judge(self.subject)
 
     @cached_property
     def escalations(self) -> list[RunReceipt]:
-        return outcomes.open_escalations(self.receipts, self.unsettled)
+        return findings.escalations(self.subject)
 
     @cached_property
-    def in_doubt(self) -> list[SideEffect]:
-        own = (e for e in self.unsettled if (e.namespace, e.status.cron_job) == (self.namespace, self.name))
-        return [effect for effect in own if effect.status.state == EffectState.IN_DOUBT]
+    def debts(self) -> list[RunReceipt]:
+        """Its receipts whose mustReread no later run of their queue has paid."""
+        queues = {receipt.spec.queue for receipt in self.receipts if receipt.status.must_reread}
+        unpaid = (outcomes.unpaid(self.fleet.receipts_in(self.namespace, queue)) for queue in sorted(queues))
+        return [debt for debt in unpaid if debt and self.subject.owns(debt)]
 
     @cached_property
     def focus(self) -> RunReceipt | None:
         """The receipt that most needs attention."""
-        if self.escalations:
-            return max(
-                self.escalations,
-                key=lambda r: (not r.final, r.holds_lock, -_RANK.get(r.status.rule, 0), r.status.slots.last),
-            )
-        doubted = {effect.status.run_id for effect in self.in_doubt}
-        ranked = [*self.receipts[-1:], *self.debts, *(r for r in self.receipts if r.name in doubted)]
+        if shown := next((trouble.receipt for trouble in self.troubles if trouble.receipt), None):
+            return shown
+        doubted = {effect.status.run_id for effect in self.subject.in_doubt}
+        running = [r for r in self.receipts if not r.final and r.status.let_go_at]
+        # A slot skipped for a suspension says nothing of the run that was going on, or that failed, before it.
+        latest = running[-1:] if running and self.receipts[-1].status.reason == Reason.SUSPENDED else self.receipts[-1:]
+        ranked = [
+            *latest,
+            *self.debts,
+            *(r for r in running if findings.is_stale(r)),
+            *(r for r in self.receipts if r.name in doubted),
+        ]
         return ranked[-1] if ranked else None
 
     @property
     def next_action(self) -> NextAction:
         """What is still owed: an escalation that is closed, or a debt that is paid, asks for nothing."""
-        if self.escalations or self.in_doubt:
+        if self.troubles:
             return NextAction.ESCALATE
         if self.debts:
             return NextAction.REBUILD_STATE
@@ -65,6 +93,18 @@ class Account:
             return NextAction.NONE
         paid = latest.final and latest.status.next_action == NextAction.REBUILD_STATE
         return NextAction.NONE if paid else latest.status.next_action
+
+    @property
+    def severity(self) -> Severity | None:
+        return min((trouble.severity for trouble in self.troubles), key=list(Severity).index, default=None)
+
+    @property
+    def urgency(self) -> tuple[int, int, int, bool]:
+        """For sorting, with the most urgent first. The holder of a stale lock comes before the runs that it blocks."""
+        if self.severity:
+            return 0, list(Severity).index(self.severity), list(Kind).index(self.troubles[0].kind), False
+        fine = self.focus is None or self.focus.status.phase in (Phase.SUCCEEDED, Phase.RUNNING)
+        return _URGENCY.index(self.next_action), 0, 0, fine
 
 
 class Target(NamedTuple):
@@ -76,21 +116,21 @@ class Target(NamedTuple):
 
 
 def gather(
-    receipts: Iterable[RunReceipt], cronjobs: Iterable[CronJob] | None, unsettled: Sequence[SideEffect] = ()
+    receipts: Iterable[RunReceipt],
+    cronjobs: Iterable[CronJob] | None,
+    unsettled: Sequence[SideEffect] = (),
+    now: datetime | None = None,
+    holders: Iterable[RunReceipt] = (),
 ) -> list[Account]:
+    """`cronjobs` is None if they may not be read. `holders` are runs of other namespaces that hold a cluster lock."""
     by_cronjob: dict[tuple[str, str], list[RunReceipt]] = defaultdict(list)
-    by_queue: dict[tuple[str, str], list[RunReceipt]] = defaultdict(list)
     for receipt in receipts:
         by_cronjob[receipt.namespace, receipt.spec.cron_job].append(receipt)
-        by_queue[receipt.namespace, receipt.spec.queue].append(receipt)
-    owed = {debt.key for queue in by_queue.values() if (debt := outcomes.unpaid(queue))}
-    known = {cronjob.key: cronjob for cronjob in cronjobs or ()}
-    accounts = []
-    for key in sorted({*known, *by_cronjob, *((e.namespace, e.status.cron_job) for e in unsettled)}):
-        own = _uncovered(outcomes.in_order(by_cronjob[key]))
-        debts = [receipt for receipt in own if receipt.key in owed]
-        accounts.append(Account(*key, known.get(key), own, unsettled, debts, cronjobs is not None and key not in known))
-    return accounts
+    fleet = Fleet((receipt for own in by_cronjob.values() for receipt in _uncovered(own)), cronjobs, unsettled)
+    for holder in holders:
+        fleet.add_holder(holder)
+    now = now or datetime.now(UTC)
+    return [Account(*key, fleet, now) for key in fleet.cronjob_keys()]
 
 
 def _uncovered(receipts: list[RunReceipt]) -> list[RunReceipt]:
@@ -143,3 +183,16 @@ def summary(receipt: RunReceipt, now: datetime) -> str:
 def last_success(account: Account) -> datetime | None:
     success = outcomes.last_success(account.receipts)
     return outcomes.ended(success) if success else None
+
+
+def trouble_data(trouble: Trouble) -> dict[str, object]:
+    """A trouble as `-o json` gives it."""
+    return {
+        "id": trouble.id,
+        "kind": trouble.kind,
+        "severity": trouble.severity,
+        "alert": trouble.alert,
+        "headline": trouble.headline,
+        "cause": trouble.cause and trouble.cause.reason,
+        "receipt": trouble.receipt and trouble.receipt.name,
+    }

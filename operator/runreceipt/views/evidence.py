@@ -1,9 +1,10 @@
 """A receipt's fields in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from runreceipt.formats.durations import show
+from runreceipt.model.action import Action, ActionPhase, RunAction
 from runreceipt.model.receipt import (
     Attempt,
     HoldMode,
@@ -11,12 +12,14 @@ from runreceipt.model.receipt import (
     LockState,
     Mutation,
     ReadState,
+    Reason,
     RunReceipt,
     StaleReason,
     ThresholdSource,
     Trigger,
 )
-from runreceipt.model.settings import Takeover
+from runreceipt.model.settings import Work
+from runreceipt.rules.receipts.decision_table import turned_away
 from runreceipt.views import by_cronjob
 from runreceipt.views.text import clock, plural, run_name, when
 
@@ -35,29 +38,21 @@ _SOURCES = {
     ThresholdSource.ACTIVE_DEADLINE: "from the holder's activeDeadlineSeconds",
     ThresholdSource.LEARNED: "learned, since the holder sets no stale-after",
 }
-_TAKEOVERS = {
-    Takeover.WHEN_ABANDONED: "a stale holder is never stopped unaided",
-    Takeover.WHEN_SAFE: "a stale holder is stopped if that is safe",
-    Takeover.WHEN_STALE: "a stale holder is stopped",
-}
-_READ = {
-    ReadState.READ: "it read work before it had the lock",
-    ReadState.NOT_READ: "it read nothing before it had the lock",
-    ReadState.UNKNOWN: "unknown: the workload made no report",
-}
-_MUTATION = {
-    Mutation.ATTEMPTED: "attempted",
-    Mutation.NOT_ATTEMPTED: "none attempted",
-    Mutation.UNKNOWN: "unknown: the workload made no report",
-}
 _IDS_SHOWN = 10
+_LATE = (Reason.WINDOW_CLOSED, Reason.DEADLINE_PASSED, Reason.LOCK_HELD)
 
 
 def facts(receipt: RunReceipt, now: datetime) -> list[Fact]:
     found = [*_times(receipt, now)]
-    if lock := receipt.status.lock:
+    if (lock := receipt.status.lock) and not _is_routine(receipt, lock):
         found += _lock(receipt, lock, now)
     return [*found, *_work(receipt), *_others(receipt, now)]
+
+
+def _is_routine(receipt: RunReceipt, lock: Lock) -> bool:
+    """The run held its CronJob's own lock, and nothing came of that."""
+    own = lock.owner is not None and lock.owner.key == receipt.key and lock.name == receipt.spec.cron_job
+    return own and lock.state != LockState.STALE and not lock.external
 
 
 def _times(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
@@ -69,12 +64,16 @@ def _times(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
         yield "", f"to {when(status.slots.last, now)}"
     else:
         yield "Slot", when(spec.scheduled_at, now)
-    if spec.window_closes_at:
+    chosen = {one.name for one in status.settings}
+    if spec.window_closes_at and (spec.work == Work.PUBLISH or "window" in chosen or status.reason in _LATE):
         state = "" if status.slots.count > 1 else ", closed" if spec.window_closes_at <= now else ", still open"
         yield "Window", f"{show(spec.window_closes_at - spec.scheduled_at)}{state}"
-    yield "Work", f"{spec.work}, on queue {spec.queue}, under key {spec.duplicate_key}"
-    made = f"{status.job_name}, {'guarded' if status.guarded else 'observed only'}" if status.job_name else "none seen"
-    yield "Job", made
+    if spec.queue != spec.cron_job:
+        yield "Queue", spec.queue
+    if "duplicate-key" in chosen or status.reason in (Reason.DUPLICATE, Reason.KEY_HELD):
+        yield "Key", spec.duplicate_key
+    if status.job_name:
+        yield "Job", f"{status.job_name}, {'guarded' if status.guarded else 'observed only'}"
     if status.started_at:
         ran = show((status.finished_at or now) - status.started_at)
         origin = "it was created" if spec.trigger == Trigger.MANUAL else "its slot"
@@ -105,8 +104,6 @@ def _lock(receipt: RunReceipt, lock: Lock, now: datetime) -> Iterator[Fact]:
         yield "Lock state", f"Stale: {why.format(limit)}{source if '{}' in why else ''}"
         if lock.detail:
             yield "", lock.detail
-        if lock.takeover_rule:
-            yield "Takeover", f"{lock.takeover_rule}: {_TAKEOVERS[lock.takeover_rule]}"
     elif lock.state:
         yield "Lock state", f"{lock.state}" + (f"; stale after {limit}{source}" if limit else "")
 
@@ -130,8 +127,13 @@ def _work(receipt: RunReceipt) -> Iterator[Fact]:
         yield "", f"and {status.attempts_omitted} more"
     if status.stages:
         yield "Stages", " > ".join(["..."] * bool(status.stages_omitted) + [stage.name for stage in status.stages])
-    unknown = status.read_before_lock == ReadState.UNKNOWN and not status.started_at
-    yield "Reads", "unknown: nobody saw it" if unknown else _READ[status.read_before_lock]
+    if status.read_before_lock == ReadState.READ:
+        yield "Reads", "it read work before it had the lock"
+    elif turned_away(receipt) and status.started_at:
+        unknown = status.read_before_lock == ReadState.UNKNOWN
+        yield "Reads", "unknown: the workload made no report" if unknown else "it read nothing before it was refused"
+    elif status.reads:
+        yield "Reads", "as the workload reported them"
     for reads in status.reads:
         more = len(reads.ids[_IDS_SHOWN:]) + reads.omitted
         yield "", f"{reads.kind}: {', '.join(reads.ids[:_IDS_SHOWN])}" + (f" and {more} more" if more else "")
@@ -139,8 +141,8 @@ def _work(receipt: RunReceipt) -> Iterator[Fact]:
         counts = f"{effects.committed} committed, {effects.aborted} aborted, {effects.in_doubt} left in doubt"
         yield "Side effects", f"{effects.begun} begun: {counts}"
         yield from (("", f"in doubt: {key}") for key in effects.keys_in_doubt)
-    else:
-        yield "Side effects", "unknown: nobody saw it" if unknown else _MUTATION[status.mutation]
+    elif status.must_reread and status.mutation == Mutation.NOT_ATTEMPTED and status.started_at:
+        yield "Side effects", "the workload reported none"
     if status.handed_must_reread:
         yield "Handoff", "it was told to rebuild its state"
 
@@ -153,10 +155,40 @@ def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
         yield "Overlapped", ", ".join(run_name(run, receipt.namespace) for run in status.overlapped_with)
     if status.supersedes:
         yield "Supersedes", status.supersedes
-    if status.message:
-        yield "Cause", status.message
+    if status.message and status.message.rstrip(".") not in status.summary:
+        yield "Message", status.message
     if status.predates_install:
         yield "Note", "this began before runreceipt was installed"
     yield from ((condition.type, condition.message) for condition in status.conditions if condition.status == "True")
+
+
+def interventions(receipt: RunReceipt, actions: Sequence[RunAction], now: datetime) -> Iterator[Fact]:
+    """Who acted on the run, and why. Only a RunAction holds the reason for a release or a rerun, and it expires."""
+    status = receipt.status
+    keys = status.effects.keys_in_doubt if status.effects else ()
+    done = sorted(
+        (
+            a
+            for a in actions
+            if a.namespace == receipt.namespace and not (a.status and a.status.phase == ActionPhase.FAILED)
+        ),
+        key=lambda action: action.created,
+    )
+    released = False
+    for action in done:
+        spec, job = action.spec, action.status.job if action.status else ""
+        who = f"by {spec.requested_by}, {when(action.created, now)}: {spec.reason}"
+        if spec.action == Action.RELEASE and spec.receipt == receipt.name:
+            released = True
+            yield "Released", f"with force, {who}" if spec.force else who
+        elif spec.action == Action.RERUN and job and job == status.job_name:
+            yield "Rerun of", f"{spec.receipt}, {who}"
+        elif spec.action == Action.RERUN and job and spec.receipt == receipt.name:
+            yield "Rerun", f"as Job {job}, {who}"
+        elif spec.action == Action.RESOLVE and spec.queue == receipt.spec.queue:
+            if spec.key in (*keys, receipt.spec.duplicate_key) and action.created >= receipt.created:
+                yield "Resolved", f"{spec.key} as {spec.resolution}, {who}"
+    if status.stop and status.stop.by and not released:
+        yield "Released", f"by {status.stop.by}, {when(status.stop.revoked_at, now)}. The operator's log has the reason"
     if ack := status.acknowledged:
         yield "Acknowledged", f"by {ack.by}, {when(ack.at, now)}: {ack.reason}"

@@ -55,7 +55,7 @@ def _lane(chart: Chart, lane: Lane, grid: str, namespace: str) -> str:
 def _details(receipt: RunReceipt, now: datetime) -> str:
     status = receipt.status
     facts = [("Decision", f"{status.next_action}, by rule {status.rule}; cost {status.window_cost}")]
-    facts += evidence.facts(receipt, now)
+    facts += [*evidence.facts(receipt, now), *evidence.interventions(receipt, (), now)]
     rows = "".join(f"<dt>{_text(label)}</dt><dd>{_text(text)}</dd>" for label, text in facts)
     # No connection flag: the page is for other people, whose kubeconfig is their own.
     command = f"kubectl receipts explain {receipt.name} -n {receipt.namespace}"

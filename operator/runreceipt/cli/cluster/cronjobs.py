@@ -1,13 +1,15 @@
 """Reading CronJobs with their receipts, and finding those that the command line names."""
 
-import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 
+from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
-from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.receipt import LockState, RunReceipt
+from runreceipt.rules.settings.definitions import close_match
 from runreceipt.views.by_cronjob import Account, Target, gather, matches
 
 
@@ -19,8 +21,21 @@ def load(session: Session, *, selected: bool = True, cached: bool = False) -> li
         session.list if selector else session.list_if_allowed, CronJob, scope, selector, cached=cached
     )
     unsettled = session.start(session.list, SideEffect, scope, names.UNSETTLED, cached=cached)
-    accounts = gather(receipts.result(), listed.result(), unsettled.result())
+    holders = _foreign_holders(session, receipts.result()) if scope else []
+    accounts = gather(receipts.result(), listed.result(), unsettled.result(), session.now, holders)
     return [account for account in accounts if account.cronjob or not selector]
+
+
+def _foreign_holders(session: Session, receipts: Sequence[RunReceipt]) -> list[RunReceipt]:
+    """The runs of other namespaces that hold a stale cluster lock, as far as the caller may read them."""
+    locks = (r.status.lock for r in receipts if r.status.lock and r.status.lock.state == LockState.STALE)
+    owners = {lock.owner.key for lock in locks if lock.owner and not lock.external}
+    reads = [session.start(session.get, RunReceipt, *key) for key in owners if key[0] != session.scope]
+    found = []
+    for read in reads:
+        with suppress(KubectlError):
+            found.append(read.result())
+    return [holder for holder in found if holder]
 
 
 def named(session: Session, accounts: list[Account]) -> list[Account]:
@@ -35,12 +50,12 @@ def find(session: Session, accounts: Sequence[Account], typed: str) -> list[Targ
     name = typed.strip().lower().rpartition("/")[2]
     cronjob, _, suffix = name.rpartition("-")
     owner = next((a for a in accounts if a.name == cronjob and suffix.isdigit()), None)
-    near = difflib.get_close_matches(name, [account.name for account in accounts], 1, 0.7)
+    near = close_match(name, [account.name for account in accounts])
     if owner:
         command = session.command("receipts", "explain", cronjob, namespace=owner.namespace)
         hint = f"retention may have removed it; try `{command}`"
     else:
-        hint = f"did you mean {near[0]}?" if near else f"`{session.command('receipts', '-A')}` lists the CronJobs"
+        hint = f"did you mean {near}?" if near else f"`{session.command('receipts', '-A')}` lists the CronJobs"
     raise Refusal(f"there is no CronJob or receipt {typed!r} {session.where}: {hint}")
 
 

@@ -1,38 +1,70 @@
-"""`kubectl receipts explain`: what happened, the evidence, the row that decided, and what to run next."""
+"""`kubectl receipts explain`: the cause, then what to run next, then the evidence."""
 
 from collections.abc import Sequence
 
-from runreceipt.cli.cluster import cronjobs, namespaces_and_policies
+import msgspec
+
+from runreceipt.cli.cluster import cronjobs, logs, namespaces_and_policies
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, print_data, wants_data
 from runreceipt.cli.session import Session
-from runreceipt.cli.terminal import Span, Terminal, Text, width
+from runreceipt.cli.terminal import Span, Terminal, Text, clip, width
+from runreceipt.model.action import RunAction
 from runreceipt.model.base import manifest
 from runreceipt.model.builtin.batch import CronJob
-from runreceipt.model.receipt import Lock, RunReceipt
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.receipt import NextAction, WindowCost
 from runreceipt.model.settings import Chosen
-from runreceipt.rules.receipts import decision_table, outcomes
+from runreceipt.rules.receipts import decision_table
 from runreceipt.rules.settings import effective
-from runreceipt.views import advice, by_cronjob, evidence
+from runreceipt.views import by_cronjob, explanation
 from runreceipt.views.by_cronjob import Account, Target
-from runreceipt.views.text import plural
+from runreceipt.views.explanation import Explanation, Live, Log
 
-_OTHERS_SHOWN = 5
+# A line of JSON or a stack frame still fits, and a dumped file does not flood the screen.
+_LOG_COLUMNS = 500
 
 
 def run(session: Session) -> int:
     if not session.options.names:
         _print_table(session)
         return 0
+    actions = session.start(session.list_if_allowed, RunAction, session.scope)
     found = cronjobs.load(session)
     targets = [cronjobs.find_one(session, found, name) for name in session.options.names]
-    told = [tell(session, found, target) for target in targets]
+    told = [
+        (target.account, explanation.explain(target.account, target.receipt, _live(session, target, actions.result())))
+        for target in targets
+    ]
     if wants_data(session):
-        print_data(session, told[0][0] if len(told) == 1 else {"items": [data for data, _ in told]})
+        items = [as_data(session, *one) for one in told]
+        print_data(session, items[0] if len(items) == 1 else {"items": items})
     else:
-        session.out.print(*[line for _, lines in told for line in ("", *lines)][1:])
+        session.out.print(*[line for one in told for line in ("", *as_text(session, *one))][1:])
     return 0
+
+
+def _live(session: Session, target: Target, actions: Sequence[RunAction] | None) -> Live:
+    account, cronjob = target.account, target.account.cronjob
+    receipt = target.receipt or account.focus
+    events = session.start(_warnings, session, cronjob) if cronjob else None
+    source = explanation.log_source(account, receipt) if receipt else None
+    return Live(
+        log=logs.read(session, source, account.name) if source else None,
+        actions=actions or (),
+        events=events.result() if events else (),
+        settings=_settings_now(session, cronjob) if cronjob and receipt is None else (),
+    )
+
+
+def _warnings(session: Session, cronjob: CronJob) -> list[Event]:
+    fields = f"involvedObject.uid={cronjob.uid},type=Warning"
+    try:
+        listed = session.kubectl.list(Event.resource, cronjob.namespace, fields=fields)
+    except KubectlError:
+        return []
+    return [msgspec.json.decode(raw, type=Event) for raw in listed.items]
 
 
 def _pairs(out: Terminal, pairs: Sequence[tuple[Span, str]]) -> list[Text]:
@@ -63,20 +95,6 @@ def _print_table(session: Session) -> None:
     )
 
 
-def _lock_now(session: Session, found: Sequence[Account], receipt: RunReceipt) -> Lock | None:
-    """The owner's own account of the lock, or None if it has let go. One out of reach is taken to be as it was."""
-    lock = receipt.status.lock
-    if lock is None or lock.external or lock.owner is None:
-        return lock if any(receipt is one for account in found for one in account.escalations) else None
-    owner = next((r for account in found for r in account.receipts if r.key == lock.owner.key), None)
-    if owner is None and session.scope not in ("", lock.owner.namespace):
-        try:
-            owner = session.get(RunReceipt, *lock.owner.key)
-        except KubectlError:
-            return lock
-    return owner.status.lock if owner and owner.holds_lock else None
-
-
 def _settings_now(session: Session, cronjob: CronJob) -> tuple[Chosen, ...]:
     """For a CronJob that has no receipt to list them."""
     governing = namespaces_and_policies.of_namespace(session, cronjob.namespace).governing(cronjob)
@@ -85,69 +103,69 @@ def _settings_now(session: Session, cronjob: CronJob) -> tuple[Chosen, ...]:
     return effective.resolve(*annotations, governing, parallelism=template.spec.parallelism).chosen
 
 
-def _cost_row(receipt: RunReceipt, session: Session) -> str:
-    """Two rows give None, so the table is asked again which one matched."""
-    again = decision_table.judge(receipt, outcomes.ended(receipt) if receipt.final else session.now).cost
-    rows = [again] if again.cost == receipt.status.window_cost else decision_table.COSTS
-    text = "; or ".join(row.when for row in rows if row.cost == receipt.status.window_cost)
-    return "no costlier row matched" if text == "otherwise" else text
-
-
-def tell(session: Session, found: Sequence[Account], target: Target) -> tuple[Json, list[Text]]:
-    account, out = target.account, session.out
-    receipt = target.receipt or account.focus
+def as_data(session: Session, account: Account, told: Explanation) -> Json:
+    receipt, log = told.receipt, told.log
     data: Json = {"namespace": account.namespace, "cronJob": account.name, "receipt": receipt and manifest(receipt)}
-    sections: dict[str, list[Text]] = {}
-    if receipt is None:
-        title = [Span(f"{account.namespace}/{account.name}", "bold")]
-        sections["What happened"] = [
-            *out.paragraph("It has no receipt yet. Each slot since the installation gets one.")
-        ]
-        chosen = _settings_now(session, account.cronjob) if account.cronjob else ()
-        steps = [advice.Step("If a slot has passed, check the installation:", session.command("receipts", "doctor"))]
-    else:
-        status = receipt.status
-        title = [Span(f"{receipt.namespace}/{receipt.name}", "bold"), Span("  "), styles.phase(status.phase)]
-        title += (
-            [Span(f" ({status.reason})  "), styles.action(status.next_action)] if status.next_action != "None" else []
-        )
-        rule = next(
-            (row.when for row in decision_table.RULES if row.rule == status.rule), "a rule newer than this plugin"
-        )
-        rule = "no other row matched" if rule == "otherwise" else rule
-        cost = _cost_row(receipt, session)
-        verdict = [
-            ("Cost", f"{status.window_cost}{'' if receipt.final else ' so far'}: {cost}"),
-            ("Rule", f"{status.rule}: {rule}"),
-            ("Next action", status.next_action + (", with mustReread" if status.must_reread else "")),
-        ]
-        facts = evidence.facts(receipt, session.now)
-        sections["What happened"] = [*out.paragraph(by_cronjob.summary(receipt, session.now))]
-        sections["Evidence"] = _pairs(out, [(Span(label, "dim"), text) for label, text in facts])
-        sections["Decision"] = _pairs(out, [(Span(label, "dim"), text) for label, text in verdict])
-        chosen = status.settings
-        steps = advice.steps(session, account, receipt, _lock_now(session, found, receipt))
-        data["decision"] = {"windowCost": status.window_cost, "costWhen": cost, "rule": status.rule, "ruleWhen": rule}
-    if target.receipt is None:
-        steps += _loose_ends(session, account, receipt)
-    sources = [(Span(one.name, "dim"), f"{one.value} (from {one.source})") for one in chosen]
-    sections["Settings"] = _pairs(out, [*sources, (Span("the rest" if chosen else "all", "dim"), "default")])
-    # Last, because that is what stays on the screen. A command is never wrapped, so that it can be pasted.
-    sections["What to do"] = [
-        line
-        for step in steps
-        for line in (*out.paragraph(step.text), *([[Span("    "), Span(step.command, "cyan")]] if step.command else ()))
+    if receipt and told.decision:
+        data["decision"] = {
+            "windowCost": receipt.status.window_cost,
+            "costWhen": told.decision.cost_because,
+            "rule": receipt.status.rule,
+            "ruleWhen": told.decision.rule_because or "a rule newer than this plugin",
+        }
+    return data | {
+        "troubles": [by_cronjob.trouble_data(trouble) for trouble in told.troubles],
+        "answer": told.answer,
+        "log": log
+        and {"pod": log.source.pod, "container": log.source.container, "lines": log.lines, "missing": log.missing},
+        "settings": told.settings,
+        "next": [{"text": s.text, "command": s.command and session.pasteable(s.command)} for s in told.steps],
+    }
+
+
+def as_text(session: Session, account: Account, told: Explanation) -> list[Text]:
+    out, receipt = session.out, told.receipt
+    title = [Span(f"{account.namespace}/{receipt.name if receipt else account.name}", "bold")]
+    if receipt:
+        title += [Span("  "), styles.phase(receipt.status.phase)]
+        title += [Span(f" ({receipt.status.reason})")] * (receipt.status.next_action != NextAction.NONE)
+    happened: list[Text] = [line for paragraph in told.answer for line in out.paragraph(paragraph)]
+    troubles = [
+        (styles.severity(t.severity), t.headline + (f" (alert {t.alert})" if t.alert else "")) for t in told.troubles
     ]
-    data |= {"settings": chosen, "next": [{"text": step.text, "command": step.command or None} for step in steps]}
-    return data, [title, *(line for name, lines in sections.items() for line in ("", Span(name, "bold"), *lines))]
+    steps: list[Text] = []
+    for step in told.steps:
+        # A command is never wrapped, so that it can be pasted.
+        steps += out.paragraph(step.text)
+        steps += [[Span("    "), Span(session.pasteable(step.command), "cyan")]] if step.command else []
+    sections = {
+        "What happened": [*happened, *(_log(out, told.log) if told.log else ())],
+        "Trouble": _pairs(out, troubles),
+        "What to do": steps,
+        "Evidence": _pairs(out, [(Span(label, "dim"), text) for label, text in [*told.evidence, *_decision(told)]]),
+        "Settings": _pairs(out, [(Span(one.name, "dim"), f"{one.value} (from {one.source})") for one in told.settings]),
+    }
+    return [title, *(line for name, lines in sections.items() if lines for line in ("", Span(name, "bold"), *lines))]
 
 
-def _loose_ends(session: Session, account: Account, shown: RunReceipt | None) -> list[advice.Step]:
-    """What else is open for the CronJob. A key stays in doubt after its run's receipt is pruned."""
-    kept = {receipt.name for receipt in account.receipts}
-    orphans = [effect for effect in account.in_doubt if effect.status.run_id not in kept]
-    steps = [step for effect in orphans[:_OTHERS_SHOWN] for step in advice.resolving(session, effect)]
-    if others := [receipt.name for receipt in reversed(account.escalations) if receipt is not shown]:
-        command = session.command("receipts", "explain", *others[:_OTHERS_SHOWN], namespace=account.namespace)
-        steps.append(advice.Step(f"See the {plural(len(others), 'other open escalation')}:", command))
-    return steps
+def _log(out: Terminal, log: Log) -> list[Text]:
+    pod, container = log.source.pod, log.source.container
+    who = f"container {container}" if container else f"pod {pod}"
+    if not log.lines:
+        return [*out.paragraph(log.missing or f"The log of {who} is empty.")]
+    lines: list[Text] = [[Span("  | ", "dim"), *clip(line, _LOG_COLUMNS)] for line in log.lines]
+    return [*out.paragraph(f"The last log lines of {who}:"), *lines]
+
+
+def _decision(told: Explanation) -> list[tuple[str, str]]:
+    if told.receipt is None or told.decision is None:
+        return []
+    status, rows = told.receipt.status, []
+    if status.window_cost != WindowCost.NONE or status.next_action != NextAction.NONE:
+        rows.append(
+            ("Cost", f"{status.window_cost}{'' if told.receipt.final else ' so far'}. {told.decision.cost_because}")
+        )
+    if status.next_action != NextAction.NONE:
+        action = status.next_action + (" with mustReread" if status.must_reread else "")
+        rows.append(("Next action", f"{action}, by rule {status.rule}. {told.decision.rule_because}".rstrip()))
+    return rows

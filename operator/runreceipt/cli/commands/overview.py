@@ -5,15 +5,17 @@ from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, View, fitted, tabulate
 from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
-from runreceipt.cli.terminal import Span, Text
+from runreceipt.cli.terminal import Span, Text, spans, width
 from runreceipt.model.receipt import NextAction, Phase
 from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.troubles.trouble import Kind
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
 from runreceipt.views.text import ago, plural
 
 STRIP = 12
-_URGENCY = (NextAction.ESCALATE, NextAction.REBUILD_STATE, NextAction.RETRY_LATER, NextAction.LEAVE_LOCK)
+# A summary that would get fewer columns than this goes on a line of its own.
+_READABLE = 80
 
 
 def run(session: Session) -> int:
@@ -27,22 +29,16 @@ def recent(account: Account) -> list[Phase]:
     return [phase for _, phase, count in sorted(slots) for _ in range(min(count, STRIP))][-STRIP:]
 
 
-def _urgency(account: Account) -> tuple[int, bool, bool]:
-    """The holder of a stale lock comes before those that it keeps waiting."""
-    action, focus = account.next_action, account.focus
-    cause = any(r.holds_lock and r.status.rule == "stale-lock-kept" for r in account.escalations)
-    fine = focus is None or focus.status.phase in (Phase.SUCCEEDED, Phase.RUNNING)
-    return _URGENCY.index(action) if action in _URGENCY else len(_URGENCY), not cause, fine
-
-
 def _note(account: Account) -> str:
     """What the receipt's own summary does not say."""
     focus = account.focus
-    notes = ["CronJob deleted."] if account.deleted else []
+    notes = ["CronJob deleted."] if account.subject.deleted else []
     if account.cronjob and account.cronjob.spec.suspend and not (focus and focus.status.reason == "Suspended"):
         notes.append("Suspended.")
-    if account.in_doubt:
-        notes.append(f"{plural(len(account.in_doubt), 'key')} in doubt.")
+    if account.subject.in_doubt:
+        notes.append(f"{plural(len(account.subject.in_doubt), 'key')} in doubt.")
+    if any(trouble.kind == Kind.SUCCESS_OVERDUE and trouble.receipt is None for trouble in account.troubles):
+        notes.append("Its latest slots have no receipt.")
     if focus is None:
         notes.append("No receipt yet.")
     elif focus.status.acknowledged:
@@ -50,11 +46,32 @@ def _note(account: Account) -> str:
     return " ".join(notes)
 
 
+def _label(account: Account) -> str:
+    """The cause in a word, or else the kind of trouble. Empty if all is well."""
+    if account.focus and (cause := account.focus.status.cause):
+        return cause.reason
+    return account.troubles[0].kind if account.troubles else ""
+
+
+def _fit(session: Session, found: list[Account], lines: list[Text], stories: list[str]) -> list[Text]:
+    """Cut the rows to the terminal. Where that would cut off a cause, the summary moves to the next line."""
+    kept: list[Text] = []
+    for account, line, cut, story in zip(found, lines, fitted(session, lines), stories, strict=True):
+        *columns, _ = whole = spans(line)
+        room = session.out.size.columns - sum(width(part.text) for part in columns)
+        if _label(account) and spans(cut) != whole and room < _READABLE:
+            kept += fitted(session, [[*columns, Span(_label(account), "bold")], [Span("  "), Span(story, "dim")]])
+        else:
+            kept.append(cut)
+    return kept
+
+
 def build(session: Session, found: list[Account]) -> View:
-    found = sorted(found, key=_urgency)
+    found = sorted(found, key=lambda account: account.urgency)
     wide = session.options.output == "wide"
     items: list[Json] = []
     rows: list[list[Text]] = []
+    stories: list[str] = []
     for account in found:
         focus, strip, success = account.focus, recent(account), by_cronjob.last_success(account)
         schedule = account.cronjob.spec.schedule if account.cronjob else None
@@ -64,17 +81,20 @@ def build(session: Session, found: list[Account]) -> View:
                 "cronJob": account.name,
                 "schedule": schedule,
                 "suspended": account.cronjob.spec.suspend if account.cronjob else None,
-                "deleted": account.deleted,
+                "deleted": account.subject.deleted,
                 "recent": strip,
                 "lastSuccessAt": success,
                 "nextAction": account.next_action,
                 "openEscalations": [receipt.name for receipt in account.escalations],
-                "keysInDoubt": len(account.in_doubt),
+                "keysInDoubt": len(account.subject.in_doubt),
                 "mustReread": bool(account.debts),
                 "receipt": focus and focus.name,
                 "phase": focus and focus.status.phase,
                 "rule": focus and focus.status.rule,
                 "summary": focus and focus.status.summary,
+                "cause": focus and focus.status.cause and focus.status.cause.reason,
+                "severity": account.severity,
+                "troubles": [by_cronjob.trouble_data(trouble) for trouble in account.troubles],
             }
         )
         row: list[Text] = [
@@ -87,15 +107,22 @@ def build(session: Session, found: list[Account]) -> View:
             row += [focus.name, focus.status.rule, focus.status.window_cost] if focus else ["", "", ""]
             row.append(schedule or "")
         story = by_cronjob.summary(focus, session.now) if focus else ""
-        rows.append([*row, f"{_note(account)} {story}".strip()])
+        stories.append(f"{_note(account)} {story}".strip())
+        rows.append([*row, stories[-1]])
     header = ["CRONJOB", "RECENT", "LAST-SUCCESS", "NEXT-ACTION"]
     header += ["RECEIPT", "RULE", "COST", "SCHEDULE"] if wide else []
     head, lines = tabulate(session, [*header, "SUMMARY"], rows, [account.namespace for account in found])
 
     shown = {phase for item in items for phase in item["recent"]}
     foot: list[Text] = ["", styles.legend(session.out, ((m, p) for p, m in styles.PHASES.items() if p in shown))]
-    if found and found[0].next_action in _URGENCY[:2]:
+    if found and found[0].next_action in (NextAction.ESCALATE, NextAction.REBUILD_STATE):
         command = session.command("receipts", "explain", found[0].name, namespace=found[0].namespace)
         foot.append([Span("Start with: ", "dim"), Span(command, "cyan")])
     hint = "" if session.options.all_namespaces else " -A looks in all."
-    return View(items, head, fitted(session, lines), foot if shown else (), f"No CronJobs found {session.where}.{hint}")
+    return View(
+        items,
+        head,
+        _fit(session, found, lines, stories),
+        foot if shown else (),
+        f"No CronJobs found {session.where}.{hint}",
+    )

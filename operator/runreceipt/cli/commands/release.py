@@ -1,6 +1,6 @@
 """`kubectl receipts release`."""
 
-from runreceipt.cli.cluster import cronjobs, run_actions
+from runreceipt.cli.cluster import cronjobs, logs, run_actions
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output.listing import wants_data
 from runreceipt.cli.session import Refusal, Session
@@ -9,10 +9,6 @@ from runreceipt.model.action import Action
 from runreceipt.model.receipt import LockState, RunReceipt
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
-
-_LOG_BYTES = 65536
-# The kubelet of a lost node never answers.
-_LOG_PATIENCE = "10s"
 
 
 def holder(session: Session, found: list[Account], typed: str) -> RunReceipt:
@@ -42,19 +38,18 @@ def _print_logs(session: Session, receipt: RunReceipt) -> None:
     attempts, lock = receipt.status.attempts, receipt.status.lock
     pods = [a.pod for a in attempts if not a.finished_at] or [a.pod for a in attempts[-1:]]
     pods = pods or ([lock.owner.pod] if lock and lock.owner and lock.owner.pod else [])
-    flags = [f"--namespace={receipt.namespace}", f"--tail={session.options.tail}", f"--limit-bytes={_LOG_BYTES}"]
-    flags += ["--all-containers", "--ignore-errors", f"--request-timeout={_LOG_PATIENCE}"]
-    reads = {pod: session.start(session.kubectl.run, "logs", *flags, "--", pod) for pod in pods}
+    count, flags = session.options.tail, ("--all-containers", "--ignore-errors")
+    reads = {pod: session.start(logs.tail, session, receipt.namespace, pod, count, *flags) for pod in pods}
     if not reads:
         out.print(f"{receipt.name} has no pod on record, so there is no log to show.")
     for pod, read in reads.items():
         try:
-            text = read.result().body.decode(errors="replace").replace("\r\n", "\n").expandtabs(4).rstrip("\n")
+            lines = read.result()
         except KubectlError as error:
             session.warn(f"the log of pod {pod} cannot be read: {error}")
         else:
-            out.print(Span(f"Last log lines of pod {pod}:" if text else f"Pod {pod} has logged nothing.", "bold"))
-            out.print(*([Span("  | ", "dim"), Span(line)] for line in text.split("\n") if text))
+            out.print(Span(f"Last log lines of pod {pod}:" if lines else f"Pod {pod} has logged nothing.", "bold"))
+            out.print(*([Span("  | ", "dim"), Span(line)] for line in lines))
 
 
 def run(session: Session) -> int:

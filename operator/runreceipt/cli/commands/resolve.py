@@ -4,13 +4,13 @@ from runreceipt.cli.cluster import run_actions
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.model import names
 from runreceipt.model.action import Action
-from runreceipt.model.effect import EffectKind, Resolution, SideEffect
+from runreceipt.model.effect import Resolution, SideEffect
 
 
 def _find(session: Session) -> SideEffect:
     key, queue, namespace = session.options.key, session.options.queue, session.namespace
     unsettled = session.list(SideEffect, namespace, names.UNSETTLED)
-    effects = [e for e in unsettled if e.spec.kind == EffectKind.EFFECT and queue in (None, e.spec.queue)]
+    effects = [e for e in unsettled if queue in (None, e.spec.queue)]
     found = [e for e in effects if e.spec.key == key] or [e for e in effects if e.name == key]
     if len(found) > 1:
         raise Refusal(f"several queues have that key ({', '.join(e.spec.queue for e in found)}): pick one with --queue")

@@ -13,10 +13,10 @@ def _resolution(text: str) -> str:
 COMMANDS = {
     "ack": Command(
         "ack",
-        "Close escalations, which clears their alerts.",
+        "Accept a CronJob's troubles as they are, which clears their alerts.",
         (
-            positional("RECEIPT|CRONJOB", "for a CronJob, all its open escalations"),
-            *(switch("--all", help="every open escalation in the namespace"), ALL, SELECTOR, *ACTING),
+            positional("RECEIPT|CRONJOB", "for a CronJob, all its troubles"),
+            *(switch("--all", help="every trouble in the namespace"), ALL, SELECTOR, *ACTING),
         ),
         ("ack publish-feed --reason 'published by hand'", "ack --all -A --reason 'planned outage'"),
         ("cronjobs", "receipts"),

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 class View(NamedTuple):
     items: list[Json]
     head: Sequence[Text] = ()
-    # One line for each item, or none if `head` is a picture of them all.
+    # One line for each item (on a terminal, maybe two), or none if `head` is a picture of them all.
     rows: Sequence[Text] = ()
     # For a terminal alone.
     foot: Sequence[Text] = ()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from runreceipt.cli.terminal import Span, Terminal
 from runreceipt.model.receipt import LockState, NextAction, Phase
+from runreceipt.rules.troubles.trouble import Severity
 
 
 class Mark(NamedTuple):
@@ -29,6 +30,7 @@ PHASES = {
     Phase.UNKNOWN: Mark("?", "?", "dim"),
 }
 _ACTIONS = {NextAction.ESCALATE: "alarm", NextAction.REBUILD_STATE: "yellow", NextAction.NONE: "dim"}
+_SEVERITIES = {Severity.CRITICAL: "alarm", Severity.WARNING: "yellow", Severity.NOTICE: "dim"}
 _STATES = {LockState.STALE: "alarm", LockState.ABANDONED: "yellow", LockState.LIVE: "green", LockState.FREE: "dim"}
 
 
@@ -38,6 +40,10 @@ def phase(value: Phase) -> Span:
 
 def action(value: NextAction) -> Span:
     return Span(value, _ACTIONS.get(value, ""))
+
+
+def severity(value: Severity) -> Span:
+    return Span(value, _SEVERITIES[value])
 
 
 def state(value: LockState, reason: str | None = None) -> Span:

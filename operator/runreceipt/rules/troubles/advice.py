@@ -46,7 +46,7 @@ def for_trouble(subject: Subject, troubles: Sequence[Trouble], trouble: Trouble)
 
 def for_receipt(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt) -> list[Step]:
     """The fix for the cause, then the way to clear what the run left behind."""
-    troubled = any(one is not None and one.key == receipt.key for t in troubles for one in (t.receipt, *t.closed_by))
+    troubled = any(trouble.involves(receipt) for trouble in troubles)
     doubts = resolving(subject, _doubts_of(subject, receipt))
     steps = [*_fixing(subject, receipt), *_freeing(subject, receipt), *doubts]
     if not troubled:

@@ -81,6 +81,9 @@ class Trouble:
         """The same for as long as the trouble lasts, whatever its severity."""
         return "/".join(filter(None, (self.namespace, self.cronjob, self.kind, self.lock)))
 
+    def involves(self, receipt: RunReceipt) -> bool:
+        return any(one is not None and one.key == receipt.key for one in (self.receipt, *self.closed_by))
+
     @property
     def cause(self) -> Cause | None:
         return self.receipt.status.cause if self.receipt else None

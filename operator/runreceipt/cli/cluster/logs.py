@@ -1,0 +1,105 @@
+"""The last lines of a container's log, or why they cannot be had."""
+
+from typing import ClassVar
+
+from msgspec import field
+
+from runreceipt.cli.kubectl import KubectlError
+from runreceipt.cli.session import Session
+from runreceipt.model.base import Object, Resource, Shape
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.views.explanation import Log, LogSource
+
+LINES = 10
+_MOST_BYTES = 65536
+# The kubelet of a lost node never answers.
+_PATIENCE = "10s"
+# The kubelet sends this in place of the log, and reports success.
+_REMOVED = "unable to retrieve container logs for "
+
+
+class _Container(Shape, kw_only=True):
+    name: str
+    termination_message_policy: str = "File"
+
+
+class _PodSpec(Shape, kw_only=True):
+    restart_policy: str = "Never"
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+
+
+class _Pod(Shape, kw_only=True):
+    spec: _PodSpec = field(default_factory=_PodSpec)
+
+
+class _JobSpec(Shape, kw_only=True):
+    ttl_seconds_after_finished: int | None = None
+    template: _Pod = field(default_factory=_Pod)
+
+
+class _Job(Shape, kw_only=True):
+    spec: _JobSpec = field(default_factory=_JobSpec)
+
+
+class _Spec(Shape, kw_only=True):
+    failed_jobs_history_limit: int = 1
+    job_template: _Job = field(default_factory=_Job)
+
+
+class _CronJob(Object, kw_only=True):
+    """The fields that decide whether a failure's log outlives it."""
+
+    resource: ClassVar[Resource] = CronJob.resource
+    spec: _Spec
+
+
+def tail(session: Session, namespace: str, pod: str, count: int, *flags: str) -> tuple[str, ...]:
+    limits = (f"--tail={count}", f"--limit-bytes={_MOST_BYTES}", f"--request-timeout={_PATIENCE}")
+    body = session.kubectl.run("logs", f"--namespace={namespace}", *limits, *flags, "--", pod).body
+    text = body.decode(errors="replace").replace("\r\n", "\n").expandtabs(4).rstrip("\n")
+    return tuple(text.split("\n")) if text else ()
+
+
+def read(session: Session, source: LogSource, cronjob: str) -> Log:
+    flags = [f"--container={source.container}"] * bool(source.container) + ["--previous"] * source.previous
+    try:
+        lines = tail(session, source.namespace, source.pod, LINES, *flags)
+    except KubectlError as error:
+        if error.reason != "NotFound":
+            return Log(source, missing=f"The log of pod {source.pod} cannot be read: {error}.")
+        gone = f"Pod {source.pod} has been deleted, and its log with it."
+        return Log(source, missing=gone, remedy=_remedy(session, source, cronjob))
+    if len(lines) != 1 or not lines[0].startswith(_REMOVED):
+        return Log(source, lines)
+    if source.previous:
+        return read(session, source._replace(previous=False), cronjob)
+    return Log(
+        source, missing=f"The node has removed the log of pod {source.pod}.", remedy=_remedy(session, source, cronjob)
+    )
+
+
+def _remedy(session: Session, source: LogSource, name: str) -> str:
+    try:
+        cronjob = session.get(_CronJob, source.namespace, name)
+    except KubectlError:
+        return ""
+    if cronjob is None:
+        return ""
+    job, changes = cronjob.spec.job_template.spec, []
+    pod = job.template.spec
+    if any(
+        c.name == source.container and c.termination_message_policy == "File"
+        for c in (*pod.containers, *pod.init_containers)
+    ):
+        changes.append(
+            f"set terminationMessagePolicy: FallbackToLogsOnError on container {source.container}, and its receipt will"
+            " keep the last lines"
+        )
+    if pod.restart_policy == "OnFailure":
+        changes.append("set restartPolicy: Never, since with OnFailure Kubernetes deletes the pod when the Job fails")
+    if cronjob.spec.failed_jobs_history_limit == 0:
+        changes.append("raise failedJobsHistoryLimit from 0")
+    if job.ttl_seconds_after_finished is not None:
+        changes.append(f"raise ttlSecondsAfterFinished from {job.ttl_seconds_after_finished}")
+    return f"To keep the next failure's log, {'; or '.join(changes)}." if changes else ""

@@ -1,0 +1,237 @@
+"""A receipt or a CronJob explained, as data: the cause, then the fix, then the evidence."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from statistics import median_low
+from typing import NamedTuple
+
+from runreceipt.formats.durations import show
+from runreceipt.model import names
+from runreceipt.model.action import RunAction
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.receipt import LockState, Phase, RunReceipt
+from runreceipt.model.settings import Chosen
+from runreceipt.rules.causes import reasons
+from runreceipt.rules.receipts import decision_table, outcomes
+from runreceipt.rules.troubles import advice
+from runreceipt.rules.troubles.trouble import Command, Step, Trouble
+from runreceipt.views import by_cronjob, evidence, stale_holder
+from runreceipt.views.by_cronjob import Account
+from runreceipt.views.evidence import Fact
+from runreceipt.views.text import plural, when
+
+# A run is called slow at this multiple of the usual time, if it is also this much longer and enough runs show the usual.
+SLOW_FACTOR, SLOW_MARGIN, SLOW_SAMPLE = 3, timedelta(minutes=1), 3
+_OTHERS_SHOWN = 5
+# The operator's Events that only repeat a receipt.
+_REPEATS = ("Escalate", "InvalidSetting", "ZoneMismatch")
+
+
+class LogSource(NamedTuple):
+    """The container whose log may say more than the receipt."""
+
+    namespace: str
+    pod: str
+    # Empty for the pod's default container.
+    container: str
+    # It has been restarted, so the failure is in the log before the current one.
+    previous: bool = False
+
+
+class Log(NamedTuple):
+    source: LogSource
+    lines: tuple[str, ...] = ()
+    # Why there are no lines, as a sentence. Empty if the container printed nothing.
+    missing: str = ""
+    # What to change so that the next log is not lost.
+    remedy: str = ""
+
+
+class Live(NamedTuple):
+    """What no receipt holds. The caller reads as much of it as it may."""
+
+    log: Log | None = None
+    # The namespace's RunActions, which hold the reasons that people gave.
+    actions: Sequence[RunAction] = ()
+    # The CronJob's Warning Events.
+    events: Sequence[Event] = ()
+    # For a CronJob that has no receipt to list them.
+    settings: tuple[Chosen, ...] = ()
+
+
+class Decision(NamedTuple):
+    cost_because: str
+    rule_because: str
+
+
+class Explanation(NamedTuple):
+    receipt: RunReceipt | None
+    # The CronJob's, or those that the named receipt is part of.
+    troubles: list[Trouble]
+    # Paragraphs, the cause first.
+    answer: list[str]
+    log: Log | None
+    steps: list[Step]
+    evidence: list[Fact]
+    decision: Decision | None
+    settings: tuple[Chosen, ...]
+
+
+def log_source(account: Account, receipt: RunReceipt) -> LogSource | None:
+    status, cause = receipt.status, receipt.status.cause
+    restarted = {attempt.pod for attempt in status.attempts if attempt.restarts and not attempt.finished_at}
+    if cause is not None:
+        if not reasons.has_log(cause):
+            return None
+        previous = cause.pod in restarted and cause.exit_code is not None
+        return LogSource(receipt.namespace, cause.pod, cause.container, previous)
+    lock = advice.lock_now(account.subject, receipt)
+    if lock and lock.state == LockState.STALE and lock.owner and lock.owner.pod and not lock.external:
+        holder = account.subject.others.receipt(*lock.owner.key)
+        return LogSource(lock.owner.namespace, lock.owner.pod, "") if holder and holder.status.started_at else None
+    # Release 0.1.0 recorded no cause.
+    failed = [attempt for attempt in status.attempts if attempt.exit_code and attempt.started_at]
+    if failed and status.phase == Phase.FAILED:
+        return LogSource(receipt.namespace, failed[-1].pod, failed[-1].container)
+    return None
+
+
+def explain(account: Account, named: RunReceipt | None = None, live: Live | None = None) -> Explanation:
+    """Explain that receipt or, with none, the CronJob through the receipt that most needs attention."""
+    live, subject, receipt = live or Live(), account.subject, named or account.focus
+    troubles = [t for t in account.troubles if named is None or t.involves(named)]
+    obstacle = _obstacle(account, live.events) if named is None or not named.final else None
+    if receipt is None:
+        answer, steps = _without_a_receipt(account)
+        facts, decision, settings = [], None, live.settings
+    else:
+        answer = [*_what_happened(account, receipt)]
+        steps = advice.for_receipt(subject, account.troubles, receipt)
+        judged_at = outcomes.ended(receipt) if receipt.final else subject.now
+        decision = Decision(decision_table.why_cost(receipt, judged_at), decision_table.why_rule(receipt, judged_at))
+        facts = [*evidence.facts(receipt, subject.now), *evidence.interventions(receipt, live.actions, subject.now)]
+        settings = receipt.status.settings
+        if live.log:
+            steps = _with_log(steps, live.log, receipt)
+    if named is None:
+        steps = _with_the_rest(account, receipt, steps)
+    if obstacle:
+        answer.insert(0, f"{obstacle.message} (Event {obstacle.reason}, {when(_seen(obstacle), subject.now)})")
+        text = "Remove the obstacle that the Event names. The operator then goes on by itself. If it is a quota:"
+        steps = [Step(text, Command(("describe", "resourcequotas"), subject.namespace)), *_unless_idle(steps)]
+    return Explanation(receipt, troubles, answer, live.log, steps, facts, decision, settings)
+
+
+def _unless_idle(steps: list[Step]) -> list[Step]:
+    """Once there is something to do, no step may say that there is not."""
+    kept = (step._replace(text=step.text.removeprefix(advice.NOTHING_TO_DO).strip()) for step in steps)
+    return [step for step in kept if step.text]
+
+
+def _seen(event: Event) -> datetime:
+    return event.last_timestamp or event.created
+
+
+def _obstacle(account: Account, events: Sequence[Event]) -> Event | None:
+    """The operator's word that it cannot write what a Job needs, unless a run has got past that since."""
+    ours = [e for e in events if e.source and e.source.component == names.MANAGER and e.reason not in _REPEATS]
+    newest = max(ours, key=_seen, default=None)
+    if newest is None or any(
+        (r.status.let_go_at or r.created) > _seen(newest) and r.status.let_go_at for r in account.receipts
+    ):
+        return None
+    return newest
+
+
+def _without_a_receipt(account: Account) -> tuple[list[str], list[Step]]:
+    subject = account.subject
+    if subject.in_doubt:
+        return ["Its receipts have been pruned."], []
+    if subject.cronjob and subject.next_slot(subject.now) is None:
+        audit = advice.ours(subject.namespace, "audit", subject.name)
+        never = f"Its schedule, {subject.cronjob.spec.schedule}, never fires, so it has no receipt."
+        return [never], [Step("See what is wrong with the schedule:", audit)]
+    slot = subject.next_slot(subject.now)
+    coming = f" Its next slot is at {when(slot, subject.now)}." if slot else ""
+    doctor = Step("If a slot has passed since the installation, check the operator:", advice.ours("", "doctor"))
+    return [f"It has no receipt yet.{coming}"], [doctor]
+
+
+def _what_happened(account: Account, receipt: RunReceipt) -> Iterator[str]:
+    subject, cause = account.subject, receipt.status.cause
+    summary = by_cronjob.summary(receipt, subject.now)
+    yield summary
+    if cause is not None:
+        # A summary has room for only part of a long message. What a container itself said is under the evidence.
+        message = " ".join(cause.message.split())
+        if message.rstrip(".") not in summary and not any(
+            a.message.split() == message.split() for a in receipt.status.attempts
+        ):
+            yield f"In full, Kubernetes said: {message}"
+        if cause.others and cause.others not in summary:
+            yield cause.others
+        if cause.next_try_at and cause.next_try_at > subject.now:
+            yield f"The CronJob controller should try again by {when(cause.next_try_at, subject.now)}."
+    if slow := slowness(receipt, account):
+        yield slow
+    lock = advice.lock_now(subject, receipt)
+    if lock and lock.state == LockState.STALE and not lock.external and lock.owner:
+        holder = subject.others.receipt(*lock.owner.key)
+        if why := stale_holder.why_not_stopped(lock, holder, subject.others):
+            yield why
+
+
+def slowness(receipt: RunReceipt, account: Account) -> str:
+    """A sentence if the run took far longer than the successes before it. Otherwise ""."""
+    status = receipt.status
+    before = [past.seconds for past in status.history if past.phase == Phase.SUCCEEDED and past.seconds is not None]
+    end = status.finished_at if receipt.final else account.subject.now
+    if status.started_at is None or end is None or len(before) < SLOW_SAMPLE:
+        return ""
+    took, usual = end - status.started_at, timedelta(seconds=max(1, median_low(before)))
+    if took < max(SLOW_FACTOR * usual, usual + SLOW_MARGIN):
+        return ""
+    verb = "It took" if receipt.final else "It has run for"
+    return (
+        f"{verb} {show(took)}, {took // usual} times as long as usual: the median of the"
+        f" {len(before)} successes before it is {show(usual)}."
+    )
+
+
+def _with_log(steps: list[Step], log: Log, receipt: RunReceipt) -> list[Step]:
+    """The step about the log follows the advice about the cause."""
+    namespace, pod, container, previous = log.source
+    if log.lines:
+        words = ("logs", pod, *(("-c", container) if container else ()), *(("--previous",) if previous else ()))
+        step = Step("The whole log:", Command(words, namespace))
+    elif log.remedy:
+        step = Step(log.remedy)
+    else:
+        return steps
+    first = reasons.advice(receipt)[:1]
+    at = 1 if first and steps and steps[0].text == first[0].text else 0
+    return steps if steps[0].text.startswith(advice.NOTHING_TO_DO) else [*steps[:at], step, *steps[at:]]
+
+
+def _with_the_rest(account: Account, shown: RunReceipt | None, steps: list[Step]) -> list[Step]:
+    """What else is open for the CronJob. A key stays in doubt after its run's receipt is pruned."""
+    subject = account.subject
+    keys = [effect for effect in subject.in_doubt if shown is None or effect.status.run_id != shown.name]
+    extra = advice.resolving(subject, keys)
+    unshown = [t for t in account.troubles if t.receipt is None and not t.effects]
+    if unshown:
+        steps = list(unshown[0].steps)
+    elif account.troubles and shown and not any(t.involves(shown) for t in account.troubles):
+        steps = steps[:-1]  # the pointer to this very explanation
+    others = [r.name for r in reversed(account.escalations) if r is not shown and not _same_story(r, shown)]
+    if others:
+        command = advice.ours(subject.namespace, "explain", *others[:_OTHERS_SHOWN])
+        steps = [*steps, Step(f"See the {plural(len(others), 'other open escalation')}:", command)]
+    return [*extra, *steps]
+
+
+def _same_story(one: RunReceipt, other: RunReceipt | None) -> bool:
+    """Explaining both would say the same twice."""
+    if other is None or one.status.cause is None or other.status.cause is None:
+        return False
+    return (one.status.cause.reason, one.status.window_cost) == (other.status.cause.reason, other.status.window_cost)
