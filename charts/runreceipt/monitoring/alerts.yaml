@@ -36,6 +36,18 @@ groups:
       - record: cronjob:runreceipt_trouble:found
         labels: {trouble: RepeatedTakeovers}
         expr: max by (namespace, cronjob) (runreceipt_recent_takeovers) >= 3
+      # Failing yields to each of the others. It yields to an overdue success only once that alert's `for` has passed.
+      - record: cronjob:runreceipt_trouble:found
+        labels: {trouble: Failing}
+        expr: |
+          sum by (namespace, cronjob) (
+            max by (namespace, cronjob, rule, window_cost) (runreceipt_open_escalations{rule=~"cannot-start|keeps-failing"})
+          ) > 0
+          unless on (namespace, cronjob) runreceipt_blocked_by_stale_lock == 1
+          unless on (namespace, cronjob) cronjob:runreceipt_trouble:found{trouble!~"Failing|SuccessOverdue"}
+          unless on (namespace, cronjob) (
+            runreceipt_success_overdue == 1 and on (namespace, cronjob) runreceipt_success_overdue offset 5m == 1
+          )
 
       # Which of it can wait for the morning.
       - record: cronjob:runreceipt_trouble:graded
@@ -56,7 +68,7 @@ groups:
             cronjob:runreceipt_trouble:found{trouble="SuccessOverdue"}
             and on (namespace, cronjob) runreceipt_success_overdue_harmless == 1
           )
-          or cronjob:runreceipt_trouble:found{trouble="RepeatedTakeovers"}
+          or cronjob:runreceipt_trouble:found{trouble=~"RepeatedTakeovers|Failing"}
       - record: cronjob:runreceipt_trouble:graded
         labels: {severity: critical}
         expr: |
@@ -127,6 +139,15 @@ groups:
             Three or more were taken over in 24 hours. Run:
             kubectl receipts timeline {{ $labels.cronjob }} -n {{ $labels.namespace }} --since 24h
           runbook_url: docs/runbooks.md#runreceiptrepeatedtakeovers
+      - alert: RunReceiptFailing
+        expr: cronjob:runreceipt_trouble:routed{trouble="Failing"}
+        for: 1m
+        annotations:
+          summary: Runs of CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} fail or cannot start.
+          description: >-
+            No later slot has succeeded. Run:
+            kubectl receipts explain {{ $labels.cronjob }} -n {{ $labels.namespace }}
+          runbook_url: docs/runbooks.md#runreceiptfailing
 
   - name: runreceipt.operator
     rules:

@@ -7,7 +7,9 @@ plugin with it. Reads use `get --raw`, which skips discovery and decoding.
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -158,6 +160,21 @@ class Kubectl:
         args += [f"--namespace={namespace}"] if namespace else []
         args += ["--dry-run=server"] if dry_run else []
         return self.run(*args, "--field-manager=kubectl-receipts", "-o", "json", "--", name)
+
+    @contextmanager
+    def proxy(self, socket: Path) -> Iterator[None]:
+        """Serve the API on a Unix socket, with the user's credentials, until the block ends."""
+        args = ("proxy", f"--unix-socket={socket}", "--append-server-path")
+        with tempfile.TemporaryFile() as errors, self._start(args, None, errors.fileno()) as process:
+            try:
+                # Its first line says that it listens.
+                if not (process.stdout and process.stdout.readline()):
+                    process.wait()
+                    errors.seek(0)
+                    raise describe_failure(errors.read().decode(errors="replace"))
+                yield
+            finally:
+                process.kill()
 
     def close(self) -> None:
         for process in tuple(self._watches):

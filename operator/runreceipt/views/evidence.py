@@ -165,7 +165,8 @@ def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
 def interventions(receipt: RunReceipt, actions: Sequence[RunAction], now: datetime) -> Iterator[Fact]:
     """Who acted on the run, and why. Only a RunAction holds the reason for a release or a rerun, and it expires."""
     status = receipt.status
-    keys = status.effects.keys_in_doubt if status.effects else ()
+    doubted = status.effects.keys_in_doubt if status.effects else ()
+    keys = {(receipt.spec.queue, key) for key in (*doubted, receipt.spec.duplicate_key)}
     done = sorted(
         (
             a
@@ -185,9 +186,8 @@ def interventions(receipt: RunReceipt, actions: Sequence[RunAction], now: dateti
             yield "Rerun of", f"{spec.receipt}, {who}"
         elif spec.action == Action.RERUN and job and spec.receipt == receipt.name:
             yield "Rerun", f"as Job {job}, {who}"
-        elif spec.action == Action.RESOLVE and spec.queue == receipt.spec.queue:
-            if spec.key in (*keys, receipt.spec.duplicate_key) and action.created >= receipt.created:
-                yield "Resolved", f"{spec.key} as {spec.resolution}, {who}"
+        elif spec.action == Action.RESOLVE and (spec.queue, spec.key) in keys and action.created >= receipt.created:
+            yield "Resolved", f"{spec.key} as {spec.resolution}, {who}"
     if status.stop and status.stop.by and not released:
         yield "Released", f"by {status.stop.by}, {when(status.stop.revoked_at, now)}. The operator's log has the reason"
     if ack := status.acknowledged:

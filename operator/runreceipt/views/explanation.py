@@ -6,7 +6,6 @@ from statistics import median_low
 from typing import NamedTuple
 
 from runreceipt.formats.durations import show
-from runreceipt.model import names
 from runreceipt.model.action import RunAction
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.receipt import LockState, Phase, RunReceipt
@@ -20,11 +19,13 @@ from runreceipt.views.by_cronjob import Account
 from runreceipt.views.evidence import Fact
 from runreceipt.views.text import plural, when
 
-# A run is called slow at this multiple of the usual time, if it is also this much longer and enough runs show the usual.
+# A run is slow at this multiple of the usual time, if it is also this much longer. The usual time needs this many runs.
 SLOW_FACTOR, SLOW_MARGIN, SLOW_SAMPLE = 3, timedelta(minutes=1), 3
 _OTHERS_SHOWN = 5
-# The operator's Events that only repeat a receipt.
-_REPEATS = ("Escalate", "InvalidSetting", "ZoneMismatch")
+# The reason of the Event with which the operator says that it cannot write what a Job needs.
+OBSTACLE = "OperatorBlocked"
+# The operator repeats that Event every 5 minutes for as long as the obstacle lasts.
+_OBSTACLE_LASTS = timedelta(minutes=7)
 
 
 class LogSource(NamedTuple):
@@ -118,7 +119,8 @@ def explain(account: Account, named: RunReceipt | None = None, live: Live | None
     if obstacle:
         answer.insert(0, f"{obstacle.message} (Event {obstacle.reason}, {when(_seen(obstacle), subject.now)})")
         text = "Remove the obstacle that the Event names. The operator then goes on by itself. If it is a quota:"
-        steps = [Step(text, Command(("describe", "resourcequotas"), subject.namespace)), *_unless_idle(steps)]
+        quotas = Step(text, Command(("describe", "resourcequotas"), subject.namespace))
+        steps = [quotas, *_unless_idle(steps)] if receipt else [quotas]
     return Explanation(receipt, troubles, answer, live.log, steps, facts, decision, settings)
 
 
@@ -133,14 +135,11 @@ def _seen(event: Event) -> datetime:
 
 
 def _obstacle(account: Account, events: Sequence[Event]) -> Event | None:
-    """The operator's word that it cannot write what a Job needs, unless a run has got past that since."""
-    ours = [e for e in events if e.source and e.source.component == names.MANAGER and e.reason not in _REPEATS]
-    newest = max(ours, key=_seen, default=None)
-    if newest is None or any(
-        (r.status.let_go_at or r.created) > _seen(newest) and r.status.let_go_at for r in account.receipts
-    ):
-        return None
-    return newest
+    """The newest such Event, unless it is old or a run has started since."""
+    newest = max((event for event in events if event.reason == OBSTACLE), key=_seen, default=None)
+    starts = [receipt.status.let_go_at for receipt in account.receipts if receipt.status.guarded]
+    since = max([account.subject.now - _OBSTACLE_LASTS, *filter(None, starts)])
+    return newest if newest and _seen(newest) >= since else None
 
 
 def _without_a_receipt(account: Account) -> tuple[list[str], list[Step]]:
@@ -168,10 +167,6 @@ def _what_happened(account: Account, receipt: RunReceipt) -> Iterator[str]:
             a.message.split() == message.split() for a in receipt.status.attempts
         ):
             yield f"In full, Kubernetes said: {message}"
-        if cause.others and cause.others not in summary:
-            yield cause.others
-        if cause.next_try_at and cause.next_try_at > subject.now:
-            yield f"The CronJob controller should try again by {when(cause.next_try_at, subject.now)}."
     if slow := slowness(receipt, account):
         yield slow
     lock = advice.lock_now(subject, receipt)

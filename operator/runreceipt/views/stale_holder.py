@@ -24,6 +24,8 @@ def _because(lock: Lock, holder: RunReceipt | None, others: Others) -> str:
         return "only its sidecar has gone silent, and the work itself may be going well"
     if lock.stale_threshold_source == ThresholdSource.LEARNED:
         return "a takeover never rests on a learned limit. Set stale-after to allow one"
+    if lock.node_unreachable:
+        return "its node is unreachable, so stopping the Job would not show that the pod has ended"
     if holder is None:
         return "that is not known to be safe. Its own receipt says more"
     idempotent = any((one.name, one.value) == ("idempotent", "true") for one in holder.status.settings)
@@ -34,8 +36,6 @@ def _because(lock: Lock, holder: RunReceipt | None, others: Others) -> str:
             return f"it has {plural(len(keys), 'side effect')} with no outcome yet, such as {keys[0]}"
         if not (holder.status.effects and holder.status.effects.begun):
             return "it has started, reports no side effects and is not marked idempotent, so its work may be half done"
-    if lock.stale_reason == StaleReason.NO_PROGRESS and not lock.detail:
+    if lock.stale_reason == StaleReason.NO_PROGRESS:
         return "its sidecar has not been heard since the limit passed, so the reports may only have been lost"
-    return (
-        "it cannot be stopped from here: its node is unreachable, it is already ending, or another controller runs it"
-    )
+    return "it cannot be stopped from here: it is already ending, or another controller runs it"

@@ -1,7 +1,6 @@
 """Reading CronJobs with their receipts, and finding those that the command line names."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Refusal, Session
@@ -30,12 +29,15 @@ def _foreign_holders(session: Session, receipts: Sequence[RunReceipt]) -> list[R
     """The runs of other namespaces that hold a stale cluster lock, as far as the caller may read them."""
     locks = (r.status.lock for r in receipts if r.status.lock and r.status.lock.state == LockState.STALE)
     owners = {lock.owner.key for lock in locks if lock.owner and not lock.external}
-    reads = [session.start(session.get, RunReceipt, *key) for key in owners if key[0] != session.scope]
-    found = []
-    for read in reads:
-        with suppress(KubectlError):
-            found.append(read.result())
-    return [holder for holder in found if holder]
+    reads = [session.start(_receipt, session, *key) for key in owners if key[0] != session.scope]
+    return [holder for read in reads if (holder := read.result())]
+
+
+def _receipt(session: Session, namespace: str, name: str) -> RunReceipt | None:
+    try:
+        return session.get(RunReceipt, namespace, name)
+    except KubectlError:
+        return None
 
 
 def named(session: Session, accounts: list[Account]) -> list[Account]:

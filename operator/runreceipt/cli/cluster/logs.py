@@ -8,6 +8,7 @@ from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Session
 from runreceipt.model.base import Object, Resource, Shape
 from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.pods import Pod
 from runreceipt.views.explanation import Log, LogSource
 
 LINES = 10
@@ -59,6 +60,24 @@ def tail(session: Session, namespace: str, pod: str, count: int, *flags: str) ->
     body = session.kubectl.run("logs", f"--namespace={namespace}", *limits, *flags, "--", pod).body
     text = body.decode(errors="replace").replace("\r\n", "\n").expandtabs(4).rstrip("\n")
     return tuple(text.split("\n")) if text else ()
+
+
+def of_workload(session: Session, namespace: str, pod: str, count: int) -> tuple[str, ...]:
+    """The last lines of each container but our sidecar. Where there are several, each line names its own."""
+    found = session.get(Pod, namespace, pod)
+    if found is None:
+        raise KubectlError("the pod has been deleted", "NotFound")
+    spec = found.spec
+    containers = [one.name for one in (*spec.init_containers, *spec.containers) if one.name != spec.sidecar]
+    printed = {}
+    for name in containers:
+        try:
+            printed[name] = tail(session, namespace, pod, count, f"--container={name}")
+        except KubectlError as error:
+            if error.reason != "BadRequest":  # it has not started
+                raise
+    several = sum(map(bool, printed.values())) > 1
+    return tuple(f"{name}: {line}" if several else line for name, lines in printed.items() for line in lines)
 
 
 def read(session: Session, source: LogSource, cronjob: str) -> Log:

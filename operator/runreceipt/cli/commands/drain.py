@@ -1,14 +1,15 @@
 """`kubectl receipts drain`."""
 
+import asyncio
 import sys
 
 import aiohttp
-from kubernetes.aio.config import ConfigException
 
-from runreceipt.cli.cluster import installs
-from runreceipt.cli.session import Refusal, Session, UsageError
+from runreceipt.cli.cluster import installs, proxy
+from runreceipt.cli.session import Refusal, Session
 from runreceipt.controllers import drain
 from runreceipt.kube.client import ApiError
+from runreceipt.model.config import Config
 
 
 def _install(session: Session) -> tuple[str, str]:
@@ -26,10 +27,12 @@ def _install(session: Session) -> tuple[str, str]:
     raise Refusal(f"pick an installation: {'; or '.join(f'--name {i.name} -n {i.namespace}' for i in found)}")
 
 
+async def _drain(session: Session, config: Config) -> list[str]:
+    async with proxy.client(session.kubectl) as client:
+        return await drain.drain(client, config)
+
+
 def run(session: Session) -> int:
-    # Draining talks to the API server itself, and must not fall back on another identity or cluster.
-    if others := sorted(session.flags.keys() - {"kubeconfig", "context"}):
-        raise UsageError(f"drain takes --kubeconfig and --context, and no --{others[0]}")
     namespace, name = _install(session)
     if sys.stdin.isatty() and session.err.interactive and not session.options.yes:
         session.err.print(
@@ -39,10 +42,9 @@ def run(session: Session) -> int:
         session.err.stream.flush()
         if input().strip().lower() not in ("y", "yes"):
             raise Refusal("nothing was changed")
-    kubeconfig, context = (session.flags.get(flag, [None])[-1] for flag in ("kubeconfig", "context"))
     try:
-        session.out.print(*drain.run(kubeconfig=kubeconfig, context=context, namespace=namespace, name=name))
-    except (drain.DrainError, ApiError, ConfigException, aiohttp.ClientError, OSError) as error:
+        session.out.print(*asyncio.run(_drain(session, Config(name=name, namespace=namespace))))
+    except (drain.DrainError, ApiError, aiohttp.ClientError, OSError) as error:
         raise Refusal(f"the drain did not finish, and can be run again: {error}") from None
     session.err.print("The next `helm upgrade` or GitOps sync guards again, unless it sets guard.enabled to false.")
     return 0

@@ -48,7 +48,7 @@ def run(session: Session) -> int:
 def _live(session: Session, target: Target, actions: Sequence[RunAction] | None) -> Live:
     account, cronjob = target.account, target.account.cronjob
     receipt = target.receipt or account.focus
-    events = session.start(_warnings, session, cronjob) if cronjob else None
+    events = session.start(_obstacles, session, cronjob) if cronjob else None
     source = explanation.log_source(account, receipt) if receipt else None
     return Live(
         log=logs.read(session, source, account.name) if source else None,
@@ -58,8 +58,8 @@ def _live(session: Session, target: Target, actions: Sequence[RunAction] | None)
     )
 
 
-def _warnings(session: Session, cronjob: CronJob) -> list[Event]:
-    fields = f"involvedObject.uid={cronjob.uid},type=Warning"
+def _obstacles(session: Session, cronjob: CronJob) -> list[Event]:
+    fields = f"involvedObject.uid={cronjob.uid},reason={explanation.OBSTACLE}"
     try:
         listed = session.kubectl.list(Event.resource, cronjob.namespace, fields=fields)
     except KubectlError:
@@ -129,6 +129,7 @@ def as_text(session: Session, account: Account, told: Explanation) -> list[Text]
     if receipt:
         title += [Span("  "), styles.phase(receipt.status.phase)]
         title += [Span(f" ({receipt.status.reason})")] * (receipt.status.next_action != NextAction.NONE)
+    title += [Span("  "), styles.action(NextAction.ESCALATE)] * bool(told.troubles)
     happened: list[Text] = [line for paragraph in told.answer for line in out.paragraph(paragraph)]
     troubles = [
         (styles.severity(t.severity), t.headline + (f" (alert {t.alert})" if t.alert else "")) for t in told.troubles
@@ -138,7 +139,7 @@ def as_text(session: Session, account: Account, told: Explanation) -> list[Text]
         # A command is never wrapped, so that it can be pasted.
         steps += out.paragraph(step.text)
         steps += [[Span("    "), Span(session.pasteable(step.command), "cyan")]] if step.command else []
-    sections = {
+    sections: dict[str, list[Text]] = {
         "What happened": [*happened, *(_log(out, told.log) if told.log else ())],
         "Trouble": _pairs(out, troubles),
         "What to do": steps,

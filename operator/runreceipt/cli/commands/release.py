@@ -38,8 +38,9 @@ def _print_logs(session: Session, receipt: RunReceipt) -> None:
     attempts, lock = receipt.status.attempts, receipt.status.lock
     pods = [a.pod for a in attempts if not a.finished_at] or [a.pod for a in attempts[-1:]]
     pods = pods or ([lock.owner.pod] if lock and lock.owner and lock.owner.pod else [])
-    count, flags = session.options.tail, ("--all-containers", "--ignore-errors")
-    reads = {pod: session.start(logs.tail, session, receipt.namespace, pod, count, *flags) for pod in pods}
+    reads = {
+        pod: session.start(logs.of_workload, session, receipt.namespace, pod, session.options.tail) for pod in pods
+    }
     if not reads:
         out.print(f"{receipt.name} has no pod on record, so there is no log to show.")
     for pod, read in reads.items():

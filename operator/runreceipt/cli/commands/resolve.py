@@ -17,8 +17,9 @@ def _find(session: Session) -> SideEffect:
     if found:
         return found[0]
     # A key that is settled already is the operator's to answer, so that the same command can be run twice.
-    if queue and (settled := session.get(SideEffect, namespace, names.effect_name(queue, key))):
-        return settled
+    for name in (names.effect_name, names.duplicate_key_name) if queue else ():
+        if settled := session.get(SideEffect, namespace, name(queue, key)):
+            return settled
     listing = session.command("receipts", "effects", "--in-doubt", namespace=namespace)
     raise Refusal(f"no key {key!r} is in doubt in namespace {namespace}: `{listing}` lists those that are")
 

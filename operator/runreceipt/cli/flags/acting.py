@@ -48,7 +48,12 @@ COMMANDS = {
         "Start a Job for a slot that did not succeed, under that slot's duplicate key.",
         (
             argument("name", metavar="RECEIPT|CRONJOB", help="for a CronJob, its latest slot that did not succeed"),
-            *(argument("--slot", type=checked(instant), help="which slot of a folded receipt (the last)"), *ACTING),
+            *(
+                argument(
+                    "--slot", type=checked(instant), action="append", help="which slot; may be given several times"
+                ),
+                *ACTING,
+            ),
         ),
         ("rerun publish-feed-29968920 --reason 'the feed is still wanted'",),
         ("cronjobs", "receipts"),

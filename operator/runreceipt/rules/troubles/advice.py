@@ -133,10 +133,7 @@ def _releasing(subject: Subject, lock: Lock) -> Step:
         return Step(f"Lock {lock.name} is the workload's own. Once its owner has stopped, clear it where it is kept.")
     if lock.takeover == TakeoverState.UNDERWAY:
         return Step(f"{owner.run_id} is being stopped. Watch it:", ours(subject.namespace, "locks", "-w"))
-    holder = subject.others.receipt(*owner.key)
-    # It was told to stop, and the operator has given up waiting for its pods.
-    given_up = holder is not None and holder.status.reason == Reason.STOPPING and lock.takeover is None and lock.detail
-    if lock.stale_reason == StaleReason.CANNOT_STOP or (given_up and lock.stale_reason != StaleReason.CANNOT_START):
+    if lock.stale_reason == StaleReason.CANNOT_STOP or lock.node_unreachable:
         text = (
             f"The pod of {owner.run_id} cannot be seen to end. Make sure that its node is off, or two runs may overlap."
             " Then free the lock:"
