@@ -35,7 +35,7 @@ def session_at(now, *words, terminal=False):
 
 def accounts_of(story):
     unsettled = [effect for effect in story.world.all(SideEffect) if effect.unsettled]
-    return by_cronjob.gather(story.receipts(), story.world.all(CronJob), unsettled)
+    return by_cronjob.gather(story.receipts(), story.world.all(CronJob), unsettled, story.world.now)
 
 
 def evening():

@@ -19,7 +19,7 @@ from runreceipt.model.sidecar_protocol import BeginRequest, Report, ReportReques
 from runreceipt.rules import actions
 from runreceipt.rules.facts import Step
 from runreceipt.rules.sidecar import effect_requests, run_requests
-from tests.support.monitoring import promtool
+from tests.support.monitoring import agreement, promtool
 
 FOREVER = 10**8
 MINUTE = timedelta(minutes=1)
@@ -41,6 +41,8 @@ class Story(Timeline):
         # By instance. Each that is listed here is scraped.
         self.targets = {"first": (self.replica, self.metrics)}
         self._scrapes = []
+        self._troubles = []
+        self.reinstalled = False
 
     def add(self, name, *args, **options):
         cronjob = super().add(name, *args, **options)
@@ -55,6 +57,7 @@ class Story(Timeline):
 
     def install_at(self, text):
         """Kubernetes starts the slots of 18:00, if it has not yet, and no operator runs until then."""
+        self.reinstalled = bool(self.receipts())
         self.world.now = max(self.world.now, at("18:00"))
         workloads.schedule_jobs(self.world)
         workloads.run_jobs(self.world)
@@ -74,6 +77,7 @@ class Story(Timeline):
                         labels = {name: value for name, value in sample.labels.items() if value}
                         found[sample.name + promtool.selector({**labels, "instance": instance})] = sample.value
             self._scrapes.append(found)
+            self._troubles.append(agreement.troubles_of(self))
             self._compare_with_a_newcomer()
         return self
 
@@ -95,7 +99,7 @@ class Story(Timeline):
         return found
 
     def check_alerts(self, directory, changes, **options):
-        """`changes` gives the alerts that fire from each minute on."""
+        """`changes` gives the alerts that fire from each minute on. Prometheus and the judgement must both agree."""
         __tracebackhide__ = True
         series = defaultdict(list)
         for name in {name for found in self._scrapes for name in found}:
@@ -104,6 +108,10 @@ class Story(Timeline):
         by_minute = {(at(text) + MINUTE / 2 - self.started) // MINUTE: firing for text, firing in changes.items()}
         values = {name: " ".join(values) for name, values in series.items()}
         promtool.check(directory, values, by_minute, len(self._scrapes), **options)
+        alerts = []
+        for minute, judged in enumerate(agreement.firing(self._troubles)):
+            alerts = by_minute.get(minute, alerts)
+            assert judged == agreement.expected(alerts), f"the judgement differs at {self.started + minute * MINUTE}"
 
     def act(self, action, **spec):
         """What a person's RunAction does, short of recording its result."""

@@ -33,7 +33,7 @@ def no_kubectl(monkeypatch, tmp_path):
         ("timeline --since 90m", "timeline", {"since": timedelta(minutes=90)}),
         ("export --since 2026-12-24T19:00+01:00", "export", {"since": at("18:00:00")}),
         ("export --since 2026-12-24", "export", {"since": at("00:00:00")}),
-        ("rerun a --slot '2026-12-24 18:00:00 UTC'", "rerun", {"slot": at("18:00:00")}),
+        ("rerun a --slot '2026-12-24 18:00:00 UTC'", "rerun", {"slot": [at("18:00:00")]}),
     ],
 )
 def test_flags_as_people_type_them(line, module, expected):

@@ -16,7 +16,7 @@ from runreceipt.cli.session import Refusal
 from runreceipt.cli.terminal import width
 from runreceipt.model.config import Config
 from runreceipt.model.settings import Retention
-from runreceipt.views import by_cronjob, timeline_chart
+from runreceipt.views import by_cronjob, explanation, timeline_chart
 from tests.support.screen import FOREVER, HOSTILE, accounts_of, evening, session_at, with_text
 
 HOLDER = "index-29968920"
@@ -26,9 +26,13 @@ VIEWS = {
     "timeline": lambda s, found: listing.present(
         s, timeline.build(s, timeline_chart.chart(found, s.options.since, s.now))
     ),
-    "explain": lambda s, found: s.out.print(*explain.tell(s, found, cronjobs.find_one(s, found, *s.options.names))[1]),
+    "explain": lambda s, found: explained(s, cronjobs.find_one(s, found, *s.options.names)),
     "export": export.write,
 }
+
+
+def explained(session, target):
+    session.out.print(*explain.as_text(session, target.account, explanation.explain(target.account, target.receipt)))
 
 
 @pytest.fixture(scope="module")
@@ -109,20 +113,20 @@ def test_the_timeline_lines_up_those_that_contend(story, monkeypatch):
     ]
 
 
-def test_explain_goes_from_the_evidence_to_the_command(story):
+def test_explain_goes_from_the_cause_to_the_fix_to_the_evidence(story):
     text = shown(story, "explain", "publish")
     assert re.findall(r"^\w.*", text, re.MULTILINE)[1:] == [
-        *("What happened", "Evidence", "Decision", "Settings", "What to do")
+        *("What happened", "Trouble", "What to do", "Evidence", "Settings")
     ]
     assert f"feed, held by {HOLDER} for 38m" in text and "10m (from CronJob)" in text
-    assert "stale-lock-kept: the lock that it holds or wants is stale" in text
+    assert "by rule stale-lock-kept. The lock that it holds or wants is stale" in text
     assert [line.split()[2:4] for line in text.splitlines() if line.startswith("    kubectl ")] == [
         ["release", HOLDER],
         ["ack", "publish"],
         ["explain", "publish-29968925"],
     ]
     assert "kubectl receipts rerun publish-29968925 " in shown(story, "explain", "publish-29968925")
-    assert shown(story, "explain", "report").endswith("Nothing to do.\n")
+    assert "\n  Nothing to do.\n" in shown(story, "explain", "report")
 
 
 def test_explain_does_not_suggest_stopping_a_run_that_has_since_ended():
