@@ -12,6 +12,7 @@ import msgspec
 
 from runreceipt.cli.kubectl import Kubectl, KubectlError
 from runreceipt.cli.terminal import Span, Terminal
+from runreceipt.model import newer
 from runreceipt.model.base import Object, Resource
 from runreceipt.rules.troubles.trouble import Command
 from runreceipt.views.text import command_line
@@ -73,10 +74,10 @@ class Session:
         return self.kubectl.list(resource, namespace, labels=labels, cached=cached).items
 
     def list(self, kind: type[K], namespace: str, labels: str = "", *, cached: bool = False) -> builtins.list[K]:
-        decoder, found = msgspec.json.Decoder(kind), []
+        found = []
         for raw in self.fetch(kind.resource, namespace, labels, cached=cached):
             try:
-                found.append(decoder.decode(raw))
+                found.append(self._read(kind, raw))
             except msgspec.ValidationError as error:
                 meta = msgspec.json.decode(raw, type=Object).metadata
                 self.warn(f"left out {kind.resource.kind} {meta.namespace}/{meta.name}: {error}; upgrade this plugin")
@@ -94,7 +95,13 @@ class Session:
 
     def get(self, kind: type[K], namespace: str, name: str) -> K | None:
         body = self.kubectl.get(kind.resource, namespace, name)
-        return None if body is None else msgspec.json.decode(body, type=kind)
+        return None if body is None else self._read(kind, body)
+
+    def _read(self, kind: type[K], data: bytes | msgspec.Raw) -> K:
+        found = newer.read(kind, data)
+        if found.read_only:
+            self.warn(f"{kind.resource.kind} {found.namespace}/{found.name}: {found.read_only}; upgrade this plugin")
+        return found
 
     def command(self, *words: str, namespace: str = "", last: tuple[str, ...] = ()) -> str:
         return self.pasteable(Command(words, namespace, last))

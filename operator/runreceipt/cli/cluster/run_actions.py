@@ -11,6 +11,7 @@ from runreceipt.cli.output.listing import print_data, wants_data
 from runreceipt.cli.session import Session, UsageError
 from runreceipt.cli.terminal import Span
 from runreceipt.formats.durations import show
+from runreceipt.kube.backoff import Backoff
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, ActionSpec, RunAction
 from runreceipt.model.base import Meta, manifest
@@ -56,7 +57,7 @@ def carry_out(session: Session, requests: Sequence[RunAction]) -> list[RunAction
     for message in dict.fromkeys(refusals):
         _complain(session, message)
 
-    deadline, pause = time.monotonic() + session.options.timeout.total_seconds(), 0.1
+    deadline, looks = time.monotonic() + session.options.timeout.total_seconds(), 0
     while pending:
         for namespace in {namespace for namespace, _ in pending}:
             for one in session.list(RunAction, namespace, f"{REQUEST}={batch}"):
@@ -65,8 +66,8 @@ def carry_out(session: Session, requests: Sequence[RunAction]) -> list[RunAction
                     _report(session, one)
         if not pending or time.monotonic() > deadline:
             break
-        time.sleep(pause)
-        pause = min(pause * 2, 1)
+        looks += 1
+        time.sleep(Backoff(first=0.1, longest=1).after(looks))
     for one in pending.values():
         follow = session.command("get", "runaction", one.name, "-w", namespace=one.namespace)
         waited = show(session.options.timeout)
