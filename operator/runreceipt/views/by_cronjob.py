@@ -16,6 +16,7 @@ from runreceipt.rules.troubles import findings, judgement
 from runreceipt.rules.troubles.subject import Fleet, Subject
 from runreceipt.rules.troubles.trouble import Kind, Severity, Trouble
 
+STRIP = 12
 _CRONJOB = ("cronjob", "cronjobs", "cj")
 _RECEIPT = ("runreceipt", "runreceipts", "receipt", "rr", "job", "jobs")
 _URGENCY = (
@@ -178,6 +179,13 @@ def summary(receipt: RunReceipt, now: datetime) -> str:
     text, lock = receipt.status.summary, receipt.status.lock
     age = lock_age(receipt, lock, now) if lock and lock.observed_age else None
     return text.replace(f" for {lock.observed_age}", f" for {show(age)}", 1) if lock and age is not None else text
+
+
+def recent(account: Account) -> list[Phase]:
+    """The phases of the last slots, oldest first, those whose receipts are pruned included."""
+    slots = [(past.slot, past.phase, past.count) for past in outcomes.history(account.receipts)]
+    slots += [(r.status.slots.last, r.status.phase, r.status.slots.count) for r in account.receipts if not r.final]
+    return [phase for _, phase, count in sorted(slots) for _ in range(min(count, STRIP))][-STRIP:]
 
 
 def last_success(account: Account) -> datetime | None:

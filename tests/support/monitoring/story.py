@@ -19,7 +19,8 @@ from runreceipt.model.sidecar_protocol import BeginRequest, Report, ReportReques
 from runreceipt.rules import actions
 from runreceipt.rules.facts import Step
 from runreceipt.rules.sidecar import effect_requests, run_requests
-from tests.support.monitoring import agreement, promtool
+from tests.support.monitoring import promtool
+from tests.unit.views import agreement
 
 FOREVER = 10**8
 MINUTE = timedelta(minutes=1)

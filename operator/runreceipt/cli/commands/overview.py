@@ -6,27 +6,18 @@ from runreceipt.cli.output.listing import Json, View, fitted, tabulate
 from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Span, Text, spans, width
-from runreceipt.model.receipt import NextAction, Phase
-from runreceipt.rules.receipts import outcomes
+from runreceipt.model.receipt import NextAction
 from runreceipt.rules.troubles.trouble import Kind
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
 from runreceipt.views.text import ago, plural
 
-STRIP = 12
 # A summary that would get fewer columns than this goes on a line of its own.
 _READABLE = 80
 
 
 def run(session: Session) -> int:
     return show(session, lambda session: build(session, cronjobs.load(session, cached=True)))
-
-
-def recent(account: Account) -> list[Phase]:
-    """The phases of the last slots, oldest first, those whose receipts are pruned included."""
-    slots = [(past.slot, past.phase, past.count) for past in outcomes.history(account.receipts)]
-    slots += [(r.status.slots.last, r.status.phase, r.status.slots.count) for r in account.receipts if not r.final]
-    return [phase for _, phase, count in sorted(slots) for _ in range(min(count, STRIP))][-STRIP:]
 
 
 def _note(account: Account) -> str:
@@ -73,7 +64,7 @@ def build(session: Session, found: list[Account]) -> View:
     rows: list[list[Text]] = []
     stories: list[str] = []
     for account in found:
-        focus, strip, success = account.focus, recent(account), by_cronjob.last_success(account)
+        focus, strip, success = account.focus, by_cronjob.recent(account), by_cronjob.last_success(account)
         schedule = account.cronjob.spec.schedule if account.cronjob else None
         items.append(
             {
