@@ -24,6 +24,22 @@ RUN cd /src \
  && python3 -m compileall -q --invalidation-mode unchecked-hash -s /out -p / /out/opt/runreceipt/lib \
  && chmod -R a+rX /out
 
+FROM build AS sidecar-files
+RUN site=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))') \
+ && mkdir -p "/sidecar$site" /sidecar/opt/runreceipt/bin \
+ && cp -a /opt/runreceipt/pyvenv.cfg /sidecar/opt/runreceipt \
+ && cp -a /opt/runreceipt/bin/python* /out/opt/runreceipt/bin/runreceipt-sidecar /sidecar/opt/runreceipt/bin \
+ && cp -a "$site/prometheus_client" "/out$site/runreceipt_sidecar" "/out$site/runreceipt_client" "/sidecar$site"
+
+# `--target sidecar` builds a smaller image for guarded pods, with only the packages that the sidecar imports.
+FROM ${BASE} AS sidecar
+RUN python3 -m compileall -q -x '/(test|tests|lib2to3|site-packages)/' "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')"
+ENV PATH=/opt/runreceipt/bin:/usr/local/bin:/usr/bin:/bin PYTHONUNBUFFERED=1
+USER 65532:65532
+CMD ["runreceipt-sidecar"]
+COPY --from=sidecar-files /sidecar/opt/runreceipt /opt/runreceipt
+
+# The default target: the operator, which can serve as the sidecar too.
 FROM dependencies
 USER 65532:65532
 CMD ["runreceipt-operator"]
