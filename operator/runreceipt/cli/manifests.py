@@ -1,5 +1,6 @@
 """Reading manifest files into the objects that an audit looks at."""
 
+import contextlib
 import json
 import re
 import sys
@@ -10,21 +11,32 @@ from typing import Any, NamedTuple
 import msgspec
 import yaml
 
+from runreceipt.formats import cron
 from runreceipt.model.base import Meta, Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.rules.audit.logs import AuditedCronJob
 
 SUFFIXES = (".yaml", ".yml", ".json")
 DEEPEST = 200
-# Aliases let a small file stand for an enormous one.
+# Aliases let a small file stand for an enormous one. An object may have this many values, and a file this many
+# more than its growth allows.
 MOST_VALUES = 200_000
+MOST_GROWTH = 20
+LONGEST_EVERY_YEARS = 200
 _KINDS = {
-    kind.resource.kind.lower(): kind for kind in (CronJob, Job, Namespace, RunPolicy, ClusterRunPolicy, RunReceipt)
+    kind.resource.kind.lower(): kind
+    for kind in (AuditedCronJob, Job, Namespace, RunPolicy, ClusterRunPolicy, RunReceipt)
 }
 _GROUPLESS = (Namespace, ClusterRunPolicy)
 _SPACE = re.compile(r"\s*")
+# A bad value in one of these fields of a Job's spec is an error. In any other it is advice, as new checks are.
+_ESSENTIAL: dict[str, Any] = {
+    **dict.fromkeys(("suspend", "parallelism", "activeDeadlineSeconds", "managedBy")),
+    "template": {"metadata": None, "spec": {"terminationGracePeriodSeconds": None}},
+}
 
 
 class ManifestError(Exception):
@@ -37,10 +49,19 @@ class Entry(NamedTuple):
     object: Object
     place: str
     api_version: str
+    # What is wrong with a field that the object could be read without.
+    flaw: str = ""
 
 
 class _Loader(yaml.CSafeLoader):
     """As for kubectl, a bare date or `=` is text."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (LookupError, ValueError, OverflowError):  # how PyYAML fails on a value that does not fit its tag
+            problem = f"the value is no {node.tag.rpartition(':')[2]}"
+            raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from None
 
 
 for _tag in ("timestamp", "value"):
@@ -77,6 +98,8 @@ def read(name: str, namespace: str) -> Iterator[Entry | ManifestError]:
         yield ManifestError(f"{title}:{line}: not YAML: {error.problem}{_quoted_line(data, line)}{hint}")
     except yaml.reader.ReaderError as error:
         yield ManifestError(f"{title}: byte {error.position} is not text ({error.reason}): save the file as UTF-8")
+    except RecursionError:
+        yield ManifestError(f"{title}: its aliases nest deeper than the limit of {DEEPEST}")
     except ValueError as error:
         yield ManifestError(f"{title}: {error}")
 
@@ -103,14 +126,34 @@ def _json_documents(data: bytes) -> list[tuple[int, object]]:
 
 
 def _yaml_documents(data: bytes) -> Iterator[tuple[int, object]]:
-    depth = 0
-    # The C composer recurses without a check, so the depth is measured first, on the parser's flat events.
-    for event in yaml.parse(data, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > DEEPEST:
-            raise ValueError(f"it nests deeper than the limit of {DEEPEST}")
+    _measure(data)
     for node in yaml.compose_all(data, _Loader):
         yield node.start_mark.line + 1, _Loader("").construct_document(node)
+
+
+def _measure(data: bytes) -> None:
+    """Refuse a file that is too deep, or too large once its aliases are expanded, before anything is built from it.
+
+    This reads the parser's flat events, because the composer recurses without a check and merge keys copy.
+    """
+    expanded = 0
+    sizes: dict[str | None, int] = {}
+    # For each collection that is open: its anchor, and how many values came before it.
+    opened: list[tuple[str | None, int]] = []
+    for written, event in enumerate(yaml.parse(data, _Loader)):
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = expanded - before
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, expanded))
+            sizes[event.anchor] = sys.maxsize  # an alias from inside would expand without end
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1
+        expanded += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > DEEPEST:
+            raise ValueError(f"it nests deeper than the limit of {DEEPEST}")
+        if expanded > MOST_VALUES + MOST_GROWTH * written:
+            raise ValueError(f"its aliases expand it past the limit of {MOST_GROWTH} times its size")
 
 
 def _entries(
@@ -122,7 +165,7 @@ def _entries(
         yield ManifestError(f"{place}: not a Kubernetes manifest: a document must be a mapping with a kind")
         return
     document = (implied or {}) | document
-    kind, version = str(document.get("kind") or ""), str(document.get("apiVersion") or "")
+    kind, version = (_text(document.get(key)) for key in ("kind", "apiVersion"))
     if kind.endswith("List") and isinstance(items := document.get("items"), list) and implied is None:
         # The API server leaves the kind out of the items of a CronJobList.
         of = {"kind": kind.removesuffix("List"), "apiVersion": version} if kind != "List" else {}
@@ -148,17 +191,53 @@ def _entries(
         if isinstance(meta := body.get("metadata"), dict):
             meta["name"] = meta.get("name") or meta.get("generateName", "")
             meta["namespace"] = "" if shape in _GROUPLESS else meta.get("namespace") or namespace
-        found = msgspec.convert(body, shape)
+        found, flaw = _converted(body, shape)
         if not found.name:
             raise ValueError("it has no metadata.name")
         if isinstance(found, CronJob):
-            job = found.spec.job_template.spec
-            if min(job.active_deadline_seconds or 0, job.template.spec.termination_grace_period_seconds) < 0:
-                raise ValueError("activeDeadlineSeconds and terminationGracePeriodSeconds cannot be negative")
-        yield Entry(found, place, version)
+            _check_limits(found)
+        yield Entry(found, place, version, flaw)
     except (ValueError, msgspec.ValidationError) as error:
         hint = ": put the value in quotes" if "Expected `str" in str(error) and "got `object`" not in str(error) else ""
         yield ManifestError(f"{place}: {kind}: {error}{hint}")
+
+
+def _text(value: object) -> str:
+    """A collection is no kind or version that we know, and aliases can make it very long to print."""
+    return "?" if value and isinstance(value, list | dict) else str(value or "")
+
+
+def _converted(body: dict[str, Any], shape: type[Object]) -> tuple[Object, str]:
+    try:
+        return msgspec.convert(body | {"cleanup": body.get("spec")}, shape), ""
+    except msgspec.ValidationError as error:
+        if shape not in (AuditedCronJob, Job):
+            raise
+        flaw = str(error).replace("$.cleanup", "$.spec")
+    spec = _ESSENTIAL
+    if shape is AuditedCronJob:
+        own = ("schedule", "timeZone", "concurrencyPolicy", "startingDeadlineSeconds", "suspend")
+        spec = dict.fromkeys(own) | {"jobTemplate": {"metadata": None, "spec": _ESSENTIAL}}
+    return msgspec.convert(_only(body, {"metadata": None, "status": None, "spec": spec}), shape), flaw
+
+
+def _only(value: Any, fields: dict[str, Any] | None) -> Any:
+    if fields is None or not isinstance(value, dict):
+        return value
+    return {key: _only(value[key], inner) for key, inner in fields.items() if key in value}
+
+
+def _check_limits(cronjob: CronJob) -> None:
+    job, every = cronjob.spec.job_template.spec, None
+    if min(job.active_deadline_seconds or 0, job.template.spec.termination_grace_period_seconds) < 0:
+        raise ValueError("activeDeadlineSeconds and terminationGracePeriodSeconds cannot be negative")
+    with contextlib.suppress(cron.ScheduleError):  # that is a finding
+        every = cron.parse(cronjob.spec.schedule, "UTC").every
+    if every and every.days > 365 * LONGEST_EVERY_YEARS:
+        raise ValueError(
+            f"{cronjob.spec.schedule!r} is past the limit of {LONGEST_EVERY_YEARS} years:"
+            " set spec.suspend if it is only run by hand, and give it a shorter schedule"
+        )
 
 
 def _without_nulls(value: Any, budget: Iterator[int], depth: int = 0) -> Any:

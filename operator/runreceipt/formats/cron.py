@@ -287,3 +287,10 @@ def _every(text: str) -> timedelta:
     if nanoseconds > _INT64_MAX:
         raise ScheduleError(f"@every takes 292 years at most, not {text!r}")
     return timedelta(seconds=1 if text.startswith("-") else max(1, nanoseconds // 10**9))
+
+
+def fields(schedule: str) -> list[str]:
+    """The five fields of a schedule that `parse` accepts, as written. `@every` has none."""
+    if schedule.startswith(("TZ=", "CRON_TZ=")):
+        schedule = schedule.partition(" ")[2].strip()
+    return [] if schedule.startswith("@every ") else _WORD.findall(_MACROS.get(schedule, schedule))

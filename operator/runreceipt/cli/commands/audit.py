@@ -1,15 +1,15 @@
 """`kubectl receipts audit`: on a cluster, or on files with no cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from runreceipt.cli import manifests
+import msgspec
+
+from runreceipt.cli import audit_report, manifests
 from runreceipt.cli.cluster import installs, namespaces_and_policies
 from runreceipt.cli.cluster.cronjobs import named
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.manifests import Entry, ManifestError
-from runreceipt.cli.output.listing import print_data, wants_data
 from runreceipt.cli.session import Session, UsageError
-from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats import cron
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob, Job
@@ -17,9 +17,10 @@ from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules import audit
-from runreceipt.rules.audit import Finding, Inventory
+from runreceipt.rules.audit import CHECKS, Finding, Inventory, Severity, checks
+from runreceipt.rules.audit.logs import AuditedCronJob
+from runreceipt.rules.settings.definitions import close_match
 from runreceipt.views import by_cronjob
-from runreceipt.views.text import plural
 
 CLEAN, FINDINGS, ERROR = 0, 1, 2
 
@@ -31,6 +32,8 @@ def run(session: Session) -> int:
         cron.parse("@daily", zone or "UTC")
     except cron.ScheduleError as error:
         raise UsageError(f"--controller-time-zone: {error}") from None
+    shown = _known("--check", options.check, list(CHECKS)) or CHECKS
+    failing = checks.failing(_known("--fail-on", options.fail_on, [*Severity, "default", "never", *CHECKS]))
     entries: list[Entry] = []
     errors: list[ManifestError] = []
     if options.filename:
@@ -41,7 +44,8 @@ def run(session: Session) -> int:
     else:
         inventory = _read_cluster(session)
         zone = zone or installs.controller_zone(session)
-    found = [*_outdated(entries), *audit.findings(inventory, zone or "UTC", session.now)]
+    found = [*_of_files(entries), *audit.findings(inventory, zone or "UTC", session.now)]
+    found = [finding for finding in found if finding.check in shown]
 
     # All of them are judged, since one CronJob's lock can be another's; only those asked for are shown.
     chosen = inventory.cronjobs
@@ -51,9 +55,21 @@ def run(session: Session) -> int:
         chosen = [cronjob for cronjob in chosen if cronjob.key in keys]
         found = [one for one in found if isinstance(one.subject, CronJob) and one.subject.key in keys]
     order = {id(one): index for index, one in enumerate([entry.object for entry in entries] or chosen)}
-    found.sort(key=lambda finding: order.get(id(finding.subject), -1))
-    _print(session, found, {id(entry.object): entry.place for entry in entries}, len(chosen), errors)
-    return ERROR if errors else FINDINGS if found else CLEAN
+    found.sort(key=lambda finding: (order.get(id(finding.subject), -1), finding.subject.key, finding.severity.rank))
+    places = {id(entry.object): entry.place for entry in entries}
+    report = audit_report.Report(found, failing, places, len(chosen), list(map(str, errors)))
+    audit_report.show(session, report)
+    return ERROR if errors else FINDINGS if any(map(report.fails, found)) else CLEAN
+
+
+def _known(flag: str, typed: Sequence[str] | None, allowed: Sequence[str]) -> list[str]:
+    words = list(map(checks.named, typed or ()))
+    for word in words:
+        if word not in allowed:
+            close = close_match(word, allowed)
+            hint = f"did you mean {close}?" if close else f"it takes {', '.join(allowed)}"
+            raise UsageError(f"{flag} does not know {word!r}: {hint}")
+    return words
 
 
 def _read_files(session: Session) -> tuple[list[Entry], list[ManifestError]]:
@@ -82,7 +98,7 @@ def _sorted_out(objects: Sequence[Object]) -> Inventory:
 def _read_cluster(session: Session) -> Inventory:
     scope = session.scope
     jobs, receipts = session.start(session.list_if_allowed, Job, scope), session.start(session.list, RunReceipt, scope)
-    inventory = Inventory(cronjobs=session.list(CronJob, scope), jobs=jobs.result() or [])
+    inventory = Inventory(cronjobs=_cronjobs(session), jobs=jobs.result() or [])
     inventory.namespaces, inventory.policies = (
         namespaces_and_policies.namespaces(session, scope),
         namespaces_and_policies.policies(session, scope),
@@ -96,44 +112,17 @@ def _read_cluster(session: Session) -> Inventory:
     return inventory
 
 
-def _outdated(entries: Sequence[Entry]) -> list[Finding]:
+def _cronjobs(session: Session) -> list[CronJob]:
+    bodies = map(msgspec.json.decode, session.fetch(CronJob.resource, session.scope, ""))
+    return [msgspec.convert(body | {"cleanup": body["spec"]}, AuditedCronJob) for body in bodies]
+
+
+def _of_files(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """What only a file can have, since the API server would have refused it."""
     current = CronJob.resource.api_version
-    return [
-        Finding(
-            one, "removed-api", f"no supported Kubernetes serves CronJobs at {version!r}", f"set apiVersion: {current}"
-        )
-        for one, _, version in entries
-        if isinstance(one, CronJob) and version != current
-    ]
-
-
-def _print(
-    session: Session, found: Sequence[Finding], places: dict[int, str], audited: int, errors: Sequence[ManifestError]
-) -> None:
-    session.err.print(*([Span("error:", "alarm"), Span(f" {error}")] for error in errors))
-    if wants_data(session):
-        items = [
-            {
-                "kind": subject.resource.kind,
-                "namespace": subject.namespace,
-                "name": subject.name,
-                "file": places.get(id(subject)),
-                "check": check,
-                "message": message,
-                "fix": fix,
-            }
-            for subject, check, message, fix in found
-        ]
-        print_data(session, {"cronJobs": audited, "items": items, "errors": list(map(str, errors))})
-        return
-    lines: list[Text] = []
-    for index, (subject, check, message, fix) in enumerate(found):
-        if index == 0 or found[index - 1].subject is not subject:
-            title = f"{subject.resource.kind} {'/'.join(filter(None, subject.key))}"
-            place = [Span(f"  {places[id(subject)]}", "dim")] if places else []
-            lines += [*([""] if index else []), [Span(title, "bold"), *place]]
-        lines += [Span(f"  {check}", "yellow"), *session.out.paragraph(f"{message}.", indent=4)]
-        lines += session.out.paragraph(f"Fix: {fix}", indent=4, style="cyan")
-    outcome = plural(len(found), "finding") if found else "no findings"
-    needed = f"; {plural(len(errors), 'error')} kept the rest from being read" if errors else ""
-    session.out.print(*lines, *([""] if lines else []), f"{plural(audited, 'CronJob')} audited: {outcome}{needed}.")
+    for one, _, version, flaw in entries:
+        if isinstance(one, CronJob) and version != current:
+            message = f"no supported Kubernetes serves CronJobs at {version!r}"
+            yield Finding(one, "removed-api", message, f"set apiVersion: {current}")
+        if flaw:
+            yield Finding(one, "invalid-field", f"the API server refuses it: {flaw}", "correct that value")

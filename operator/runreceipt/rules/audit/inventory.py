@@ -1,0 +1,97 @@
+"""What an audit looks at: the objects of a cluster or of some files, and each CronJob with its surroundings."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from runreceipt.formats import cron
+from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.policy import Policy
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.settings import Settings
+from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.settings.validation import Context
+
+_SLOTS_SAMPLED = 50
+
+
+@dataclass
+class Inventory:
+    """The objects of a cluster, or of some files."""
+
+    cronjobs: list[CronJob] = field(default_factory=list)
+    namespaces: list[Namespace] = field(default_factory=list)
+    policies: list[Policy] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    receipts: list[RunReceipt] = field(default_factory=list)
+
+
+class Subject(NamedTuple):
+    cronjob: CronJob
+    context: Context
+    settings: Settings
+    # None if the CronJob controller refuses it, for the reason in `schedule_error`.
+    schedule: cron.Schedule | None
+    schedule_error: str
+    # The shortest gap between its coming slots.
+    interval: timedelta | None
+    receipts: Sequence[RunReceipt]
+    jobs: Sequence[Job]
+
+    @property
+    def lock(self) -> tuple[str, str] | None:
+        """The lock's namespace, which is empty for a `cluster/` lock, and its name."""
+        if lock := self.settings.lock:
+            return "" if lock.startswith(names.CLUSTER_LOCK) else self.cronjob.namespace, lock
+        exclusive = self.cronjob.spec.concurrency_policy != "Allow"
+        return (self.cronjob.namespace, f"/{self.cronjob.name}") if exclusive else None
+
+    @property
+    def gated(self) -> bool:
+        return policies.ungated(self.cronjob, self.context.guarded(self.cronjob)) is None
+
+
+def subjects(inventory: Inventory, controller_zone: str, now: datetime) -> Iterator[Subject]:
+    labels = {namespace.name: namespace.metadata.labels for namespace in inventory.namespaces}
+    receipts: dict[tuple[str, str], list[RunReceipt]] = defaultdict(list)
+    jobs: dict[tuple[str, str], list[Job]] = defaultdict(list)
+    for receipt in inventory.receipts:
+        receipts[receipt.namespace, receipt.spec.cron_job].append(receipt)
+    for job in inventory.jobs:
+        if owner := job.metadata.controller("CronJob"):
+            jobs[job.namespace, owner.name].append(job)
+    for cronjob in inventory.cronjobs:
+        named = {"kubernetes.io/metadata.name": cronjob.namespace, **labels.get(cronjob.namespace, {})}
+        context, template = Context(named, inventory.policies), cronjob.spec.job_template
+        annotations = cronjob.metadata.annotations, template.metadata.annotations
+        chosen = effective.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
+        try:
+            zone = controller_zone if cronjob.spec.time_zone is None else cronjob.spec.time_zone
+            schedule, error = cron.parse(cronjob.spec.schedule, zone), ""
+        except cron.ScheduleError as refusal:
+            schedule, error = None, str(refusal)
+        interval = _shortest_gap(schedule, now) if schedule else None
+        yield Subject(cronjob, context, chosen, schedule, error, interval, receipts[cronjob.key], jobs[cronjob.key])
+
+
+def slots(schedule: cron.Schedule, start: datetime, end: datetime) -> Iterator[datetime]:
+    while (slot := schedule.after(start)) and slot < end:
+        yield (start := slot)
+
+
+@lru_cache(maxsize=1024)
+def _shortest_gap(schedule: cron.Schedule, now: datetime) -> timedelta | None:
+    """By the clock on the wall, so that a day on which it changes does not count as short."""
+    if schedule.every:
+        return schedule.every
+    coming, steady = [now], replace(schedule, zone=ZoneInfo("UTC"))
+    while len(coming) <= _SLOTS_SAMPLED and (slot := steady.after(coming[-1])):
+        coming.append(slot)
+    return min((later - earlier for earlier, later in pairwise(coming[1:])), default=None)

@@ -1,0 +1,76 @@
+"""Failures whose logs Kubernetes deletes before anyone can read them."""
+
+from collections.abc import Iterator
+
+from msgspec import field
+
+from runreceipt.formats.cron_words import listed
+from runreceipt.formats.durations import show
+from runreceipt.model.base import Shape
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.rules.audit.checks import Finding
+from runreceipt.rules.audit.inventory import Subject
+
+_FALLBACK = "FallbackToLogsOnError"
+_SHORTEST_TTL_SECONDS = 3600
+
+
+class _Container(Shape, kw_only=True):
+    name: str = ""
+    termination_message_policy: str = ""
+
+
+class _PodSpec(Shape, kw_only=True):
+    restart_policy: str = ""
+    containers: tuple[_Container, ...] = ()
+
+
+class _PodTemplate(Shape, kw_only=True):
+    spec: _PodSpec = field(default_factory=_PodSpec)
+
+
+class _JobSpec(Shape, kw_only=True):
+    ttl_seconds_after_finished: int | None = None
+    template: _PodTemplate = field(default_factory=_PodTemplate)
+
+
+class _JobTemplate(Shape, kw_only=True):
+    spec: _JobSpec = field(default_factory=_JobSpec)
+
+
+class Cleanup(Shape, kw_only=True):
+    """The parts of a CronJob's spec that decide how long a failed pod is kept."""
+
+    failed_jobs_history_limit: int = 1
+    job_template: _JobTemplate = field(default_factory=_JobTemplate)
+
+
+class AuditedCronJob(CronJob, kw_only=True):
+    """Only an audit reads `Cleanup`, so the operator's cache does not hold it. Give it the CronJob's `spec`."""
+
+    cleanup: Cleanup | None = None
+
+
+def lost(subject: Subject) -> Iterator[Finding]:
+    cronjob = subject.cronjob
+    if not isinstance(cronjob, AuditedCronJob) or cronjob.cleanup is None:
+        return
+    job = cronjob.cleanup.job_template.spec
+    if all(one.termination_message_policy == _FALLBACK for one in job.template.spec.containers):
+        return
+    causes, cures, ttl = [], [], job.ttl_seconds_after_finished
+    if job.template.spec.restart_policy == "OnFailure":
+        causes.append("restartPolicy: OnFailure deletes the pod when its Job fails")
+        cures.append("restartPolicy: Never")
+    if cronjob.cleanup.failed_jobs_history_limit == 0:
+        causes.append("failedJobsHistoryLimit: 0 deletes a failed Job at once")
+        cures.append("failedJobsHistoryLimit: 1")
+    if ttl is not None and ttl < _SHORTEST_TTL_SECONDS:
+        causes.append(f"ttlSecondsAfterFinished deletes a failed Job {f'after {show(ttl)}' if ttl > 0 else 'at once'}")
+        cures.append("ttlSecondsAfterFinished: 86400")
+    if causes:
+        fix = (
+            f"give its containers terminationMessagePolicy: {_FALLBACK}, so that the receipt keeps the end of the log;"
+            f" or keep the pod, with {listed(cures)}"
+        )
+        yield Finding(cronjob, "logs-lost", f"{listed(causes)}, so `kubectl logs` cannot show why it failed", fix)

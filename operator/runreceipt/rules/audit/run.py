@@ -1,0 +1,30 @@
+"""Runs every check over an inventory."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from runreceipt.rules.audit import acceptance, configuration, crowds, deadlines, locks, logs, schedules, steps
+from runreceipt.rules.audit.checks import Finding
+from runreceipt.rules.audit.inventory import Inventory, subjects
+
+
+def findings(inventory: Inventory, controller_zone: str, now: datetime) -> list[Finding]:
+    """Findings that an annotation accepts are among them, with `accepted` set."""
+    found = [finding for namespace in inventory.namespaces for finding in configuration.of_namespace(namespace)]
+    found += [finding for policy in inventory.policies for finding in configuration.of_policy(policy)]
+    fleet, sharing = list(subjects(inventory, controller_zone, now)), defaultdict(list)
+    for subject in fleet:
+        sharing[subject.lock].append(subject)
+    for subject, crowd in zip(fleet, crowds.largest(fleet, now), strict=True):
+        found += schedules.cannot_run(subject, now)
+        found += schedules.clock_changes(subject, now)
+        found += steps.misleading(subject)
+        found += deadlines.missing(subject)
+        found += deadlines.too_short_to_start(subject, crowd)
+        found += deadlines.outlasts_interval(subject, now)
+        found += locks.held_past_window(subject, sharing[subject.lock] if subject.lock else ())
+        found += configuration.of_cronjob(subject)
+        found += crowds.crowded(subject, crowd)
+        found += logs.lost(subject)
+    found += locks.similar_names(fleet)
+    return acceptance.applied(found, inventory)

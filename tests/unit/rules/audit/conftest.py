@@ -1,0 +1,3 @@
+from tests.unit.rules.audit.manifests import audit
+
+__all__ = ["audit"]
