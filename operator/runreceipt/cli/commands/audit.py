@@ -97,19 +97,23 @@ def _sorted_out(objects: Sequence[Object]) -> Inventory:
 
 def _read_cluster(session: Session) -> Inventory:
     scope = session.scope
-    jobs, receipts = session.start(session.list_if_allowed, Job, scope), session.start(session.list, RunReceipt, scope)
-    inventory = Inventory(cronjobs=_cronjobs(session), jobs=jobs.result() or [])
-    inventory.namespaces, inventory.policies = (
-        namespaces_and_policies.namespaces(session, scope),
-        namespaces_and_policies.policies(session, scope),
-    )
+    cronjobs = session.start(_cronjobs, session)
+    jobs, receipts = recorded_runs(session, scope)
+    inventory = Inventory(cronjobs.result(), jobs=jobs, receipts=receipts)
+    inventory.namespaces = namespaces_and_policies.namespaces(session, scope)
+    inventory.policies = namespaces_and_policies.policies(session, scope)
+    return inventory
+
+
+def recorded_runs(session: Session, scope: str) -> tuple[list[Job], list[RunReceipt]]:
+    """Jobs show how long runs take too, so a cluster can be audited before anything is installed."""
+    jobs, receipts = session.start(session.list_if_allowed, Job, scope), []
     try:
-        inventory.receipts = receipts.result()
+        receipts = session.list(RunReceipt, scope)
     except KubectlError as error:
-        # Jobs show how long runs take too, so a cluster can be audited before anything is installed.
         if error.reason not in ("NotInstalled", "Forbidden"):
             raise
-    return inventory
+    return jobs.result() or [], receipts
 
 
 def _cronjobs(session: Session) -> list[CronJob]:

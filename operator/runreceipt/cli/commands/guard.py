@@ -1,21 +1,24 @@
 """`kubectl receipts guard`: opt in, having tried the guarded pods on the API server first."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from runreceipt.cli.cluster import dry_run_pods, namespaces_and_policies
 from runreceipt.cli.cluster.cronjobs import named
+from runreceipt.cli.commands import audit as audit_command
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Refusal, Session, UsageError
 from runreceipt.cli.terminal import Span, Text
 from runreceipt.model import names
-from runreceipt.model.base import Resource
+from runreceipt.model.base import Meta, Resource
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.settings import LockMode, OnLocked, Settings
 from runreceipt.rules import audit
+from runreceipt.rules.audit import would_wait
+from runreceipt.rules.audit.inventory import Inventory, Subject, subjects
 from runreceipt.rules.guard import eligibility
 from runreceipt.rules.settings import effective, policies
 from runreceipt.rules.settings.validation import Context
@@ -25,7 +28,6 @@ from runreceipt.views.text import plural
 Json = dict[str, Any]
 
 _LIMIT_RANGES = Resource("v1", "LimitRange", "limitranges")
-_LABEL: Json = {"metadata": {"labels": {names.GUARD: "true"}}}
 
 
 class Preview(NamedTuple):
@@ -35,14 +37,53 @@ class Preview(NamedTuple):
     unserved: bool = False
 
 
+class Change(NamedTuple):
+    resource: Resource
+    name: str
+    patch: Json
+    verb: str
+    detail: str
+    # If it is refused, the command warns and makes the other changes.
+    optional: bool = False
+
+    @classmethod
+    def of_template(cls, cronjob: CronJob, metadata: Json, verb: str, detail: str, *, optional: bool = False) -> Self:
+        patch = {"spec": {"jobTemplate": {"metadata": metadata}}}
+        return cls(CronJob.resource, cronjob.name, patch, verb, detail, optional)
+
+
 def run(session: Session) -> int:
-    options = session.options
-    whole = not (options.names or options.selector)
-    if whole and not options.namespace:
-        raise UsageError("name the CronJobs to guard, or a whole namespace with -n")
+    cronjobs, bodies, whole = selected(session, "guard")
     namespace = session.namespace
     if namespace == "kube-system":
         raise Refusal("Jobs in kube-system are never guarded, so that the cluster can heal with no operator")
+    context = namespaces_and_policies.of_namespace(session, namespace)
+    limits = _limit_ranges(session, namespace)
+    tries = [session.start(_preview, session, one, bodies[one.name], context, limits, whole) for one in cronjobs]
+    joining = [one for one in cronjobs if not (whole and _opts_out(one)) and policies.ungated(one, True) is None]
+    waits = _waits(session, joining, context)
+    previews = [one.result() for one in tries]
+    for cronjob, preview in zip(cronjobs, previews, strict=True):
+        session.out.print(*preview.lines, *waits.get(cronjob.key, ()))
+    if any(preview.unserved for preview in previews):
+        doctor = session.command("receipts", "doctor")
+        session.warn(f"no webhook guards namespace {namespace} now, so the label waits for one: see `{doctor}`")
+    broken = sum(preview.breaks for preview in previews)
+    if broken and not session.options.force:
+        raise Refusal(
+            f"nothing was changed, since {plural(broken, 'CronJob')} would stop running: mend that, or --force"
+        )
+    apply(session, list(_namespace_changes(namespace, joining) if whole else map(_cronjob_change, cronjobs)))
+    return 0
+
+
+def selected(session: Session, verb: str) -> tuple[list[CronJob], dict[str, Json], bool]:
+    """The CronJobs that the command line names, their whole bodies, and whether it names their namespace instead."""
+    options = session.options
+    whole = not (options.names or options.selector)
+    if whole and not options.namespace:
+        raise UsageError(f"name the CronJobs to {verb}, or a whole namespace with -n")
+    namespace = session.namespace
     if whole and session.get(Namespace, "", namespace) is None:
         raise Refusal(f"there is no namespace {namespace}: `{session.command('get', 'namespaces')}` lists them")
     listed = session.fetch(CronJob.resource, namespace, options.selector)
@@ -51,29 +92,82 @@ def run(session: Session) -> int:
     cronjobs = [account.cronjob for account in named(session, known) if account.cronjob]
     if not (cronjobs or whole):
         raise Refusal(f"no CronJob in namespace {namespace} matches {options.selector}")
-    context = namespaces_and_policies.of_namespace(session, namespace)
-    limits = _limit_ranges(session, namespace)
-    tries = [session.start(_preview, session, one, bodies[one.name], context, limits, whole) for one in cronjobs]
-    previews = [one.result() for one in tries]
-    session.out.print(*(line for preview in previews for line in preview.lines))
-    if any(preview.unserved for preview in previews):
-        doctor = session.command("receipts", "doctor")
-        session.warn(f"no webhook guards namespace {namespace} now, so the label waits for one: see `{doctor}`")
-    broken = sum(preview.breaks for preview in previews)
-    if broken and not options.force:
-        raise Refusal(
-            f"nothing was changed, since {plural(broken, 'CronJob')} would stop running: mend that, or --force"
-        )
+    return cronjobs, bodies, whole
 
-    suffix = " (server dry run)" if options.dry_run else ""
-    changes = [(Namespace.resource, "", namespace, _LABEL)] if whole else []
-    changes = changes or [(CronJob.resource, namespace, c.name, {"spec": {"jobTemplate": _LABEL}}) for c in cronjobs]
-    for resource, scope, name, patch in changes:
-        for warning in session.kubectl.patch(resource, scope, name, patch, dry_run=options.dry_run).warnings:
+
+def _opts_out(cronjob: CronJob) -> bool:
+    return cronjob.spec.job_template.metadata.labels.get(names.GUARD) in policies.GUARD_OFF
+
+
+def _cronjob_change(cronjob: CronJob) -> Change:
+    """The annotation ties a Job to its CronJob when a tool copies the template and sets no owner."""
+    metadata = {"labels": {names.GUARD: "true"}, "annotations": {names.CRONJOB: cronjob.name}}
+    detail = f'its jobTemplate has the label {names.GUARD}: "true" and the annotation {names.CRONJOB}: {cronjob.name}'
+    return Change.of_template(cronjob, metadata, "guarded", detail)
+
+
+def _namespace_changes(namespace: str, cronjobs: Sequence[CronJob]) -> Iterator[Change]:
+    patch = {"metadata": {"labels": {names.GUARD: "true"}}}
+    yield Change(Namespace.resource, namespace, patch, "guarded", f'{names.GUARD}: "true" in its labels')
+    for cronjob in cronjobs:
+        if cronjob.spec.job_template.metadata.annotations.get(names.CRONJOB) != cronjob.name:
+            metadata = {"annotations": {names.CRONJOB: cronjob.name}}
+            detail = f"its jobTemplate has the annotation {names.CRONJOB}: {cronjob.name}"
+            yield Change.of_template(cronjob, metadata, "updated", detail, optional=True)
+
+
+def apply(session: Session, changes: Sequence[Change]) -> None:
+    """Of several changes, none is made if the API server would refuse one that is not optional."""
+
+    def send(change: Change, dry_run: bool) -> list[str]:
+        scope = "" if change.resource == Namespace.resource else session.namespace
+        return session.kubectl.patch(change.resource, scope, change.name, change.patch, dry_run=dry_run).warnings
+
+    dry_run, needed = session.options.dry_run, [change for change in changes if not change.optional]
+    for tried in [session.start(send, change, True) for change in needed if needed[1:] and not dry_run]:
+        tried.result()
+    for change in changes:
+        title = f"{change.resource.kind.lower()}/{change.name}"
+        try:
+            warnings = send(change, dry_run)
+        except KubectlError as error:
+            if not change.optional:
+                raise
+            session.warn(f"the annotation {names.CRONJOB} of {title} was left as it is: {error}")
+            continue
+        for warning in warnings:
             session.warn(warning)
-        place = "labels" if whole else "spec.jobTemplate.metadata.labels"
-        session.out.print(f'{resource.kind.lower()}/{name} guarded{suffix}: {names.GUARD}: "true" in its {place}')
-    return 0
+        session.out.print(f"{title} {change.verb}{' (server dry run)' if dry_run else ''}: {change.detail}")
+
+
+def fleet(session: Session, context: Context, scope: str) -> list[Subject]:
+    """The CronJobs of this namespace, or of all, with as much of their runs as the caller may read."""
+    inventory = Inventory(session.list(CronJob, scope), policies=list(context.policies))
+    inventory.namespaces = [Namespace(metadata=Meta(name=scope, labels=context.namespace_labels))]
+    if not scope:
+        inventory.namespaces = namespaces_and_policies.namespaces(session, "")
+        inventory.policies = namespaces_and_policies.policies(session, "")
+    inventory.jobs, inventory.receipts = audit_command.recorded_runs(session, scope)
+    return list(subjects(inventory, "UTC", session.now))
+
+
+def _waits(session: Session, joining: Sequence[CronJob], context: Context) -> dict[tuple[str, str], list[Text]]:
+    keys, everyone = {cronjob.key for cronjob in joining}, fleet(session, context, session.namespace)
+    if any(one.lock and not one.lock[0] for one in everyone if one.cronjob.key in keys):
+        try:
+            everyone = fleet(session, context, "")
+        except KubectlError as error:
+            if error.reason != "Forbidden":
+                raise
+            session.warn("you may not list other namespaces, so their runs on a cluster/ lock are not counted")
+    return {
+        one.cronjob.key: [
+            _line("" if index else "Runs", text)
+            for index, text in enumerate(would_wait.told(one, would_wait.replay(one, everyone, keys, session.now)))
+        ]
+        for one in everyone
+        if one.cronjob.key in keys and one.lock and not one.gated
+    }
 
 
 def _limit_ranges(session: Session, namespace: str) -> list[Json]:
@@ -115,7 +209,7 @@ def _preview(
 ) -> Preview:
     lines: list[Text] = [Span(f"cronjob/{cronjob.name}", "bold")]
     template = cronjob.spec.job_template
-    if whole and template.metadata.labels.get(names.GUARD) in policies.GUARD_OFF:
+    if whole and _opts_out(cronjob):
         return Preview([*lines, _line("Gate", "no change: its jobTemplate opts out")])
     if why := policies.ungated(cronjob, True):
         return Preview([*lines, _line("Gate", f"no change: {why}", "yellow")])

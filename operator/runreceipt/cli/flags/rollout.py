@@ -13,10 +13,20 @@ COMMANDS = {
         "Opt CronJobs, or with -n alone a whole namespace, in to locks and the sidecar.",
         (
             *(positional("CRONJOB", "the CronJobs to guard"), SELECTOR),
-            switch("--dry-run", help="show what would change, and whether the cluster would accept the pods"),
+            switch("--dry-run", help="show what would change, which runs would have waited, and if pods are accepted"),
             switch("--force", help="go ahead even if the cluster would refuse the guarded pods"),
         ),
         ("guard publish-feed --dry-run", "guard -n news"),
+        ("cronjobs",),
+    ),
+    "unguard": Command(
+        "unguard",
+        "Opt CronJobs, or with -n alone a whole namespace, out of the guard again.",
+        (
+            *(positional("CRONJOB", "the CronJobs to stop guarding"), SELECTOR),
+            switch("--dry-run", help="show what would change"),
+        ),
+        ("unguard publish-feed", "unguard -n news --dry-run"),
         ("cronjobs",),
     ),
     "audit": Command(

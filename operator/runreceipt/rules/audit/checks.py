@@ -54,6 +54,7 @@ CHECKS = {
         Check("short-starting-deadline", _WARNING, "a starting deadline that is too short to meet reliably"),
         Check("allow-without-deadline", _WARNING, "Allow with nothing to stop a hung Job"),
         Check("crowded-slot", _WARNING, "many CronJobs that start in the same minute"),
+        Check("wrong-cronjob", _WARNING, "a jobTemplate whose annotation names another CronJob"),
         Check("invalid-acceptance", _WARNING, "an annotation that accepts no finding", acceptable=False),
         Check("logs-lost", _INFO, "a failed pod that is deleted before anyone can read its log"),
         Check("uneven-schedule", _INFO, "a step that leaves one gap shorter than the others"),

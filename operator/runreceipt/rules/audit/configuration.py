@@ -36,11 +36,15 @@ def of_policy(policy: Policy) -> Iterator[Finding]:
 
 
 def of_cronjob(subject: Subject) -> Iterator[Finding]:
-    concurrency = subject.cronjob.spec.concurrency_policy
+    cronjob, concurrency = subject.cronjob, subject.cronjob.spec.concurrency_policy
     if concurrency not in ("Allow", "Forbid", "Replace"):
         message = f"the API server refuses concurrencyPolicy {concurrency!r}"
         fix = "write Allow, Forbid or Replace, in that letter case"
-        yield Finding(subject.cronjob, "invalid-concurrency", message, fix)
+        yield Finding(cronjob, "invalid-concurrency", message, fix)
+    named = cronjob.spec.job_template.metadata.annotations.get(names.CRONJOB, cronjob.name)
+    if named.strip().lower() != cronjob.name:
+        message = f"its jobTemplate has {names.CRONJOB}: {named[:64]!r}, so a copy with no owner misses this one's lock"
+        yield Finding(cronjob, "wrong-cronjob", message, f"write {cronjob.name} there")
     yield from _of_settings(subject)
     yield from _of_policies(subject)
     yield from _dry_runs(subject)

@@ -40,6 +40,10 @@ def advice(report):
         (sound(job={"activeDeadlineSeconds": 60, "ttlSecondsAfterFinished": 3600}), []),
         (sound(settings={"lock": "db"}), ["needs-guard"]),
         (sound(settings={"lock": "db"}, guard=True), []),
+        (
+            with_metadata(sound(), "spec", "jobTemplate", annotations={"runreceipt.dev/cronjob": "old"}),
+            ["wrong-cronjob"],
+        ),
         (sound(schedule="@every 876000h"), []),
     ],
 )

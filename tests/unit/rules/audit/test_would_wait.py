@@ -1,0 +1,90 @@
+"""What `guard --dry-run` says of the runs that the operator recorded before the guard was on."""
+
+import pytest
+
+from devtools.simulation.timeline import Timeline
+from devtools.simulation.world import NAMESPACE
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.rules.audit import would_wait
+from runreceipt.rules.audit.inventory import Inventory, subjects
+
+DB = {"lock": "db"}
+
+
+def told(story, name, *others, receipts=True):
+    world = story.world
+    inventory = Inventory(world.all(CronJob), jobs=world.all(Job), receipts=story.receipts() if receipts else [])
+    fleet = list(subjects(inventory, "UTC", world.now))
+    subject = next(one for one in fleet if one.cronjob.name == name)
+    joining = {(NAMESPACE, one) for one in (name, *others)}
+    return list(would_wait.told(subject, would_wait.replay(subject, fleet, joining, world.now)))
+
+
+def evening(*, guard=False, until="18:59:30", **settings):
+    """`load` runs for 3 minutes from :00, :20 and :40. `report` starts at :01, :11, :21 and so on."""
+    story = Timeline()
+    story.add("load", "*/20 * * * *", takes=180, settings=DB, guard=guard)
+    story.add("report", "1/10 * * * *", takes=30, settings=DB | settings)
+    return story.until(until)
+
+
+def test_it_says_how_many_runs_would_have_waited_and_for_whom():
+    story = evening()
+    assert told(story, "report", "load") == [
+        "3 of 6 recorded would have waited: 3 for load",
+        "the lock was busy longest, 2m, for the run of 2026-12-24 18:01 UTC",
+        "for 3 of the 6 only the slot and duration remain, so an on-time start is assumed",
+    ]
+    assert told(story, "load", "report") == [
+        "0 of 3 recorded would have waited",
+        "3 of report would have found the lock held by this CronJob",
+    ]
+
+
+def test_the_count_is_what_the_guard_then_does():
+    guarded = Timeline()
+    guarded.add("load", "*/20 * * * *", takes=180, settings=DB, guard=True)
+    guarded.add("report", "1/10 * * * *", takes=30, settings=DB, guard=True)
+    runs = guarded.until("18:29:30").receipts("report")
+    waited = sum(receipt.status.waited_for is not None for receipt in runs)
+    assert waited and told(evening(until="18:29:30"), "report", "load")[0].startswith(f"{waited} of {len(runs)} ")
+
+
+def test_a_cronjob_that_stays_unguarded_makes_nobody_wait():
+    lines = told(evening(), "report")
+    assert (lines[0], lines[-1][-17:]) == ("0 of 6 recorded would have waited", "guarded too: load")
+    assert told(evening(guard=True), "report")[0].startswith("3 of 6 ")
+
+
+@pytest.mark.parametrize(
+    ("settings", "line"),
+    [
+        ({"on-locked": "Skip"}, "3 of 6 recorded would have been skipped: 3 for load"),
+        ({"window": "1m"}, "3 of them would have been skipped when the window of 1m closed"),
+        ({"lock": "other"}, "0 of 6 recorded would have waited"),
+    ],
+)
+def test_the_settings_decide(settings, line):
+    assert line in told(evening(**settings), "report", "load")
+
+
+def test_runs_that_overlap_each_other_wait_only_under_allow():
+    story = Timeline()
+    story.add("allow", takes=90, settings=DB, concurrency_policy="Allow")
+    story.add("forbid", takes=90)
+    story.until("18:09:10")
+    assert told(story, "allow")[0] == "9 of 10 recorded would have waited: 9 for its own earlier run"
+    assert told(story, "forbid")[0].startswith("0 of ")
+
+
+def test_of_two_that_start_together_one_waits():
+    story = Timeline()
+    for name in "ab":
+        story.add(name, settings=DB)
+    story.until("18:00:30")
+    assert [told(story, name, "a", "b")[0][:6] for name in "ab"] == ["0 of 1", "1 of 1"]
+
+
+def test_with_no_receipts_the_jobs_are_read():
+    assert told(evening(until="18:02:00"), "report", "load", receipts=False)[0].startswith("1 of 1 ")
+    assert told(evening(until="17:59:50"), "report")[0].startswith("none is recorded yet")
