@@ -1,13 +1,13 @@
 """Runs kopf, which dispatches the admission requests and watches RunActions.
 
-kopf stops when its watch meets an error that it does not expect, such as one 401. Then it is started again, and the
-rest of the replica, the webhooks included, goes on meanwhile.
+kopf stops when its watch meets an error that it does not expect, such as one 401 or a deeply nested object.
+Then it is started again, and the rest of the replica, the webhooks included, goes on meanwhile.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import kopf
@@ -29,8 +29,10 @@ class Framework:
         """kopf is set up to write nothing of its own, and to share the client's credentials."""
         self._client, self._identity = client, identity
         self.registry, self.settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
-        # Each is called whenever kopf has been started, before it lists anything.
+        # Each is called whenever kopf has been started.
         self.on_start: list[Callable[[], None]] = []
+        # Each is awaited whenever kopf has stopped by itself.
+        self.on_stop: list[Callable[[], Awaitable[None]]] = []
         self._outdated = asyncio.Event()
         client.on_rewind.append(self._outdated.set)
         settings = self.settings
@@ -64,6 +66,8 @@ class Framework:
         while True:
             began = time.monotonic()
             await self._run_once()
+            for callback in self.on_stop:
+                await callback()
             failures = 1 if time.monotonic() - began > 60 else failures + 1
             await asyncio.sleep(BACKOFF.after(failures))
 

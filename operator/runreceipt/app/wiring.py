@@ -58,6 +58,7 @@ async def serve(client: Client, config: Config) -> None:
 
     framework = Framework(client, config.identity)
     actions.register(framework.registry)
+    framework.on_stop.append(actions.catch_up)
     routes = Reports(driver).routes()
     server = admission.install(
         framework.registry, framework.settings, config=config, client=client, cache=cache, certs=certs, routes=routes
@@ -99,7 +100,7 @@ async def serve(client: Client, config: Config) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
     stop_on_signals()
-    framework.on_start += [stop_on_signals, actions.forget]  # kopf takes the signals over whenever it starts
+    framework.on_start.append(stop_on_signals)  # kopf takes the signals over whenever it starts
     try:
         # Only a signal ends one of them. If anything else does, a restart is the safe answer.
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -13,6 +13,7 @@ from runreceipt.kube.client import ApiError, Conflict
 from runreceipt.kube.decoding import decode
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key, Store
+from runreceipt.kube.watch import Watch
 from runreceipt.kube.workqueue import Retry, WorkQueue
 from runreceipt.metrics import Metrics
 from runreceipt.model.action import RunAction
@@ -37,6 +38,7 @@ class Actions:
         self._leading, self._stamped_since = leading, stamped_since
         self._store: Store[RunAction] = Store()
         self._cache.stores[RunAction] = self._store
+        self._lister = Watch(driver.client, RunAction, self._store)
         # One at a time in a namespace, so that of two reruns of a slot the second sees the Job of the first.
         self.queue = WorkQueue(self._work, workers=4, per_namespace=1)
         self._cache.on_lead.append(self._add_all)
@@ -45,9 +47,13 @@ class Actions:
         resource = RunAction.resource
         kopf.on.event(resource.api_version, resource.plural, id="runactions", registry=registry)(self._on_event)
 
-    def forget(self) -> None:
-        """kopf is about to list them all again, and will not say which have been deleted meanwhile."""
-        self._store.clear()
+    async def catch_up(self) -> None:
+        """For when kopf has stopped. It will not say what was deleted meanwhile, and it may stop again at once."""
+        try:
+            await self._lister.list_once(consistent=True)
+        except ApiError as error:
+            log.warning("cannot list the RunActions", extra={"error": str(error)})
+        self._add_all()
 
     async def _on_event(self, *, event: kopf.RawEvent, **_: Any) -> None:
         action = decode(RunAction, msgspec.json.encode(event["object"]))

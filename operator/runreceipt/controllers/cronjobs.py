@@ -169,8 +169,6 @@ class CronJobs:
         finally:
             self._metrics.reconciled("CronJob", result, time.perf_counter() - began)
 
-    _timed = reconcile
-
     async def _turn(self, key: Key) -> float | None:
         """A task that fails is set aside for the rest of the turn, so that it does not hold up the others."""
         uncached, aside, conflicts = Uncached(), _SetAside(self._set_aside), Counter[str]()

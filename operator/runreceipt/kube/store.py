@@ -127,11 +127,6 @@ class Store(Generic[T]):
         for obj in unwanted:
             self._write(obj.key, obj, None)
 
-    def clear(self) -> None:
-        """Forget all that has been heard, telling no listener."""
-        self.evict(list(self))
-        self._deleted.clear()
-
     def _open(self, kept: T | Packed) -> T:
         if not isinstance(kept, Packed):
             return kept

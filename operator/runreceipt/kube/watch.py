@@ -97,7 +97,7 @@ class Watch(Generic[T]):
                 if failures and self._version:
                     await self._check_version()
                 while not self._version:
-                    await self._list()
+                    await self.list_once()
                 await self._follow()
                 failures = 0
             except Exception as error:
@@ -120,11 +120,12 @@ class Watch(Generic[T]):
         ):
             self._client.rewound()
 
-    async def _list(self) -> None:
+    async def list_once(self, *, consistent: bool = False) -> None:
+        """Bring the store up to date with a list."""
         began, listed, version = datetime.now(UTC), set(), ""
         self._outdated = False
         # A later list must not go back behind what has been heard.
-        first, self._first = self._first, False
+        first, self._first = self._first and not consistent, False
         if not first:
             self._store.begin_list()
         pages = self._client.pages(self.kind, self._namespace, labels=self._labels, fields=self._fields, cached=first)
