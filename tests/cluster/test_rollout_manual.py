@@ -22,7 +22,9 @@ def test_the_audit_page(kube, cronjob, tmp_path):
 
 def test_the_guard_page(kube, cronjob, tmp_path):
     kube.create(cronjob("send-report", schedule=YEARLY))
-    for command in manual.commands("docs/how-to/guard.md"):
-        manual.shell(command.replace("-n news", f"-n {kube.namespace}"), kube, tmp_path)
-    assert kube.get("cronjobs", "send-report")["spec"]["jobTemplate"]["metadata"]["labels"][GUARD] == "true"
+    for section, label in (("With the plugin", "true"), ("Turn it off again", None)):
+        for command in manual.commands("docs/how-to/guard.md", section):
+            manual.shell(command.replace("-n news", f"-n {kube.namespace}"), kube, tmp_path)
+        metadata = kube.get("cronjobs", "send-report")["spec"]["jobTemplate"]["metadata"]
+        assert metadata.get("labels", {}).get(GUARD) == label
     assert GUARD not in kube.get("namespaces", kube.namespace)["metadata"]["labels"]

@@ -83,7 +83,7 @@ def told(subject: Subject, replayed: Replay) -> Iterator[str]:
             outcome = "started while another could hold the lock"
         yield f"{len(waits)} of {len(runs)} recorded would have {outcome}: {listed(whom)}"
         longest = max(waits, key=lambda wait: wait.length)
-        yield f"the lock was busy longest, {show(longest.length)}, for the run of {longest.run.start:%Y-%m-%d %H:%M} UTC"
+        yield f"the longest wait is {show(longest.length)}, at {longest.run.start:%Y-%m-%d %H:%M} UTC"
         late = sum(wait.length > settings.window for wait in waits) if settings.window else 0
         if late and settings.window and outcome == "waited":
             yield f"{late} of them would have been skipped when the window of {show(settings.window)} closed"

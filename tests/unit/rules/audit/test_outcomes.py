@@ -5,6 +5,7 @@ import yaml
 
 from runreceipt.cli.main import main
 from runreceipt.rules.audit import CHECKS
+from tests.support import manual
 from tests.unit.rules.audit.manifests import GUARD, checks, other, sound, with_metadata
 
 ACCEPT = "runreceipt.dev/audit-accept"
@@ -82,6 +83,17 @@ def test_what_guard_writes_is_no_finding(audit):
     written = {"labels": {GUARD: "true"}, "annotations": {"runreceipt.dev/cronjob": "job"}}
     report = audit(with_metadata(sound(), "spec", "jobTemplate", **written))
     assert (checks(report), report["advice"]) == ([], [])
+
+
+def test_the_manual_lists_each_check_and_its_example_is_accepted(audit):
+    page = "docs/how-to/audit.md"
+    for name, severity, finds, advice, acceptable in CHECKS.values():
+        cells = f"`{name}`", severity, "advice" if advice else "fails", "yes" if acceptable else "no", finds
+        assert f"| {' | '.join(cells)} |" in manual.text(page)
+    (example,) = manual.yaml_blocks(page)
+    body = sound(schedule="30 2 * * *", spec={"timeZone": "Europe/Berlin"})
+    report = audit(with_metadata(body, **example["metadata"]))
+    assert (checks(report), report["advice"], len(report["accepted"])) == ([], [], 2)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def test_it_says_how_many_runs_would_have_waited_and_for_whom():
     story = evening()
     assert told(story, "report", "load") == [
         "3 of 6 recorded would have waited: 3 for load",
-        "the lock was busy longest, 2m, for the run of 2026-12-24 18:01 UTC",
+        "the longest wait is 2m, at 2026-12-24 18:01 UTC",
         "for 3 of the 6 only the slot and duration remain, so an on-time start is assumed",
     ]
     assert told(story, "load", "report") == [
