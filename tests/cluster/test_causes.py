@@ -139,6 +139,7 @@ def test_a_run_that_cannot_start_says_why_and_keeps_saying_so(kube, create, guar
         "secret-env": case("MissingSecret", "db-login", container={"envFrom": [{"secretRef": {"name": "db-login"}}]}),
         "key": case("MissingKey", "colour", container=missing_key),
         "image": case("ImagePull", "connection refused", image=NO_IMAGE),
+        "login": case("MissingPullSecret", "regcred", image=NO_IMAGE, pod={"imagePullSecrets": [{"name": "regcred"}]}),
         "image-name": case("InvalidImageName", "localhost/Tools", image="localhost/Tools:1"),
         "never-pull": case("ImageNotPresent", NO_IMAGE, image=NO_IMAGE, container={"imagePullPolicy": "Never"}),
         "root": case("RunAsRoot", "runAsNonRoot", container={"securityContext": {"runAsNonRoot": True}}),

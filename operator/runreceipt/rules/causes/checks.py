@@ -43,6 +43,8 @@ _SETUP_EVENTS = {
     "FailedCreatePodContainer": "PodSandbox",
     "NetworkNotReady": "PodSandbox",
 }
+# These do not hold up a pod that has a node.
+_HARMLESS_EVENTS = ("FailedScheduling", "FailedToRetrieveImagePullSecret", "DNSConfigForming", "MissingClusterDNS")
 _DISRUPTIONS = {
     "EvictionByEvictionAPI": "Evicted",
     "PreemptionByScheduler": "Preempted",
@@ -160,8 +162,14 @@ def sidecar_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     return None
 
 
-def container_cannot_start(pod: Pod, _: Evidence) -> Cause | None:
-    return next(filter(None, (_obstacle(pod, container) for container in pod.user_containers)), None)
+def container_cannot_start(pod: Pod, evidence: Evidence) -> Cause | None:
+    cause = next(filter(None, (_obstacle(pod, container) for container in pod.user_containers)), None)
+    if cause and cause.reason == "ImagePull":
+        for event in evidence.warnings(pod.uid):
+            if event.reason == "FailedToRetrieveImagePullSecret":
+                message = cause.message and clip(f"{event.message} {cause.message}")
+                return replace(cause, reason="MissingPullSecret", message=message)
+    return cause
 
 
 def helper_not_ready(pod: Pod, evidence: Evidence) -> Cause | None:
@@ -232,6 +240,11 @@ def not_scheduled(pod: Pod, evidence: Evidence) -> Cause | None:
     return _cause(reason_for(message, messages.SCHEDULING, "Unschedulable"), pod, message)
 
 
+def _unknown_warning(pod: Pod, evidence: Evidence) -> Cause | None:
+    warnings = [event for event in evidence.warnings(pod.uid) if event.reason not in _HARMLESS_EVENTS]
+    return _cause("NotStarted", pod, _in_its_words(warnings[-1].reason, warnings[-1].message)) if warnings else None
+
+
 def setup_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     """Volumes, the sandbox and the network come before any container, and their faults show only in Events."""
     if not pod.spec.node_name or any(container.executions for container in pod.all_containers):
@@ -240,7 +253,7 @@ def setup_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     for kind, reason in _SETUP_EVENTS.items():
         if event := latest.get(kind):
             return _cause(reason_for(event.message, messages.MISSING_OBJECTS, reason), pod, event.message)
-    return None
+    return _unknown_warning(pod, evidence) if evidence.reached(pod.created + SILENCE) else None
 
 
 def node_silent(pod: Pod, evidence: Evidence) -> Cause | None:
@@ -364,8 +377,8 @@ def not_started(evidence: Evidence) -> Cause:
     if not evidence.pods:
         return Cause(reason="NotStarted", message="The Job has no pod")
     pod = evidence.pods[-1]
-    if warnings := evidence.warnings(pod.uid):
-        return _cause("NotStarted", pod, _in_its_words(warnings[-1].reason, warnings[-1].message))
+    if cause := _unknown_warning(pod, evidence):
+        return cause
     for container in pod.all_containers:
         if waiting := container.state.waiting:
             return _cause("NotStarted", pod, f"Container {container.name} is waiting: {waiting.reason}")

@@ -33,7 +33,7 @@ def is_overcome(cause: Cause, pods: Sequence[Pod]) -> bool:
     return any(container.executions for container in pod.all_containers if cause.container in ("", container.name))
 
 
-def choose(stored: Cause | None, found: Cause | None) -> Cause | None:
+def choose(stored: Cause | None, found: Cause | None, *, winding_down: bool = False) -> Cause | None:
     """Between a stored cause that is not overcome, and what the checks find now."""
     if stored is None or found is None:
         return found or stored
@@ -42,6 +42,8 @@ def choose(stored: Cause | None, found: Cause | None) -> Cause | None:
             # Each try has slightly different words, and each change would cost a write.
             return stored if not found.message or same_fault(stored.message, found.message) else found
         return found
+    if stored.pod != found.pod and winding_down and prevents_start(stored):
+        return stored  # a pod that is being deleted stops showing its fault, which leaves an older pod's on view
     if stored.pod != found.pod or stored.reason == "NotStarted":
         return found
     before, after = row_of(stored).stage, row_of(found).stage

@@ -171,6 +171,12 @@ TABLE = (
             "Check the image's name and tag, the imagePullSecrets, and that the node can reach the registry.",
         ),
         (
+            "MissingPullSecret",
+            "The image of container {container} cannot be pulled, and an imagePullSecret does not exist",
+            "Create the Secret in this namespace, or correct imagePullSecrets in the CronJob or its ServiceAccount.",
+            "get secrets",
+        ),
+        (
             "InvalidImageName",
             "The image name of container {container} is not valid",
             "Correct the image in the CronJob. Look for capital letters, spaces and a variable that was not filled in.",

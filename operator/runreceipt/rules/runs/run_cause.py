@@ -16,7 +16,7 @@ from runreceipt.rules.snapshot import Snapshot
 
 # A run that starts within this time costs no read of Events, and no write for a fault that passes by itself.
 USUAL_START = timedelta(seconds=10)
-# Once a cause is known, or a wait is this old, Events are read only this often.
+# Events are read only this often once a wait is as old as that and has a cause, or is a long wait.
 SLOW_POLL_SECONDS = 60
 LONG_WAIT = timedelta(minutes=15)
 # These are no fault of the CronJob's, and often pass: an autoscaler is adding a node, or an image is large.
@@ -25,7 +25,7 @@ _ORDINARY_WAITS = ("Unschedulable", "NotStarted")
 
 def warnings_about(snapshot: Snapshot, uid: str, since: datetime, *, explained: bool) -> list[Event]:
     """No watch delivers Events, so this also sets a wake-up for the next look."""
-    slow = explained or snapshot.now - since > LONG_WAIT
+    slow = snapshot.now - since > (timedelta(seconds=SLOW_POLL_SECONDS) if explained else LONG_WAIT)
     snapshot.wake_in(SLOW_POLL_SECONDS if slow else WARNINGS_SECONDS)
     return [event for event in snapshot.uncached.warnings(snapshot.namespace) if event.involved_object.uid == uid]
 
@@ -33,7 +33,8 @@ def warnings_about(snapshot: Snapshot, uid: str, since: datetime, *, explained: 
 def _free_since(run: Run, receipt: RunReceipt) -> datetime | None:
     """Since when the Job has been free to make pods. Resuming a Job resets its start time."""
     job, status = run.job, receipt.status
-    if status.let_go_at is None or (job is not None and job.spec.suspend and status.stop is None):
+    paused = job is not None and (job.spec.suspend or job.spec.parallelism == 0) and status.stop is None
+    if status.let_go_at is None or paused:
         return None
     return max(status.let_go_at, (job and job.status.start_time) or status.let_go_at)
 
@@ -83,7 +84,9 @@ def _of_success(run: Run, evidence: checks.Evidence, stored: Cause | None) -> Ca
 
 def _has_not_begun(run: Run, receipt: RunReceipt, cause: Cause | None) -> bool:
     """An init or helper container that ran does not count while something keeps the work itself from starting."""
-    if run.pods_unseen and cause is None:
+    # Another controller may run the Job's pods in another cluster.
+    elsewhere = not run.pods and run.spec.managed_by not in ("", "kubernetes.io/job-controller")
+    if (run.pods_unseen or elsewhere) and cause is None:
         return False
     if not may_have_started(receipt):
         return True
@@ -125,7 +128,7 @@ def with_cause(run: Run, receipt: RunReceipt) -> RunReceipt:
     passing = found and reasons.prevents_start(found) and found.reason != "SidecarFailed" and not evidence.winding_down
     if passing and not snapshot.reached_or_wake(since + USUAL_START):
         found = None
-    cause = precedence.choose(stored, found) or checks.last_resort(evidence)
+    cause = precedence.choose(stored, found, winding_down=evidence.winding_down) or checks.last_resort(evidence)
     cannot_start = False
     if _has_not_begun(run, receipt, cause):
         ended = run.outcome.last_transition_time if run.outcome else None
