@@ -7,6 +7,7 @@ from runreceipt.model.builtin.batch import JobSpec
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import MAX_HISTORY, NextAction, Past, Phase, RunReceipt, ThresholdSource, WindowCost
 from runreceipt.model.settings import Settings
+from runreceipt.rules.receipts import made_up
 
 DEADLINE_MARGIN = timedelta(seconds=60)
 LEARNED_FLOOR = timedelta(minutes=10)
@@ -26,13 +27,23 @@ def is_success(receipt: RunReceipt) -> bool:
     return receipt.status.phase == Phase.SUCCEEDED and receipt.status.cause is None
 
 
+def is_current_success(receipt: RunReceipt) -> bool:
+    """A success that brings the CronJob up to date: it moves lastSuccess, pays mustReread and ends an overdue alert."""
+    return is_success(receipt) and not made_up.is_lock_only(receipt) and not made_up.is_behind(receipt)
+
+
+def settles_earlier_slots(receipt: RunReceipt) -> bool:
+    """False for a success that made up one slot, which settles only that slot."""
+    return is_success(receipt) and not made_up.is_lock_only(receipt) and not made_up.counts_at_its_slot(receipt)
+
+
 def last_success(receipts: Iterable[RunReceipt]) -> RunReceipt | None:
-    return max(filter(is_success, receipts), key=ended, default=None)
+    return max(filter(is_current_success, receipts), key=ended, default=None)
 
 
 def history(receipts: Sequence[RunReceipt]) -> tuple[Past, ...]:
     """The last outcomes, oldest first: the final receipts given, and the pruned ones that they remember."""
-    finals = [receipt for receipt in receipts if receipt.final]
+    finals = [receipt for receipt in receipts if receipt.final and not made_up.is_lock_only(receipt)]
     newest = in_order(receipts)[-3:]
     past = {(entry.slot, entry.phase): entry for receipt in newest for entry in receipt.status.history}
     for receipt in finals:
@@ -71,11 +82,13 @@ def stale_threshold(
 
 def unpaid(queue: Sequence[RunReceipt]) -> RunReceipt | None:
     """The newest mustReread on a queue, unless a run that started after it has succeeded."""
+    queue = [r for r in queue if not made_up.is_lock_only(r)]
     debt = max((r for r in queue if r.final and r.status.must_reread), key=ended, default=None)
     if debt is None:
         return None
     paid = any(
-        is_success(r) and r.name != debt.name and (r.status.let_go_at or r.created) >= ended(debt) for r in queue
+        is_current_success(r) and r.name != debt.name and (r.status.let_go_at or r.created) >= ended(debt)
+        for r in queue
     )
     return None if paid else debt
 
@@ -93,14 +106,14 @@ def open_escalations(receipts: Sequence[RunReceipt], unsettled: Iterable[SideEff
 
     `unsettled` is iterated once for each duplicate risk, and must cover the runs that these displaced too.
     """
-    succeeded = [r.spec.scheduled_at for r in receipts if is_success(r)]
+    succeeded = [r.spec.scheduled_at for r in receipts if settles_earlier_slots(r)]
 
     def still_open(receipt: RunReceipt) -> bool:
         if not receipt.final and receipt.status.rule != "duplicate-risk":
             return True
         if receipt.status.window_cost == WindowCost.DUPLICATE_RISK:
             return _risk_stands(receipt, unsettled)
-        return not any(slot > receipt.status.slots.last for slot in succeeded)
+        return not made_up.all_made_up(receipt) and not any(slot > receipt.status.slots.last for slot in succeeded)
 
     return [
         r
