@@ -76,8 +76,7 @@ class Evidence(NamedTuple):
 
 def refusal(event: Event) -> Cause:
     """The cause in a FailedCreate Event, of a Job or of a CronJob."""
-    message = event.message.removeprefix("(combined from similar events): ")
-    message = message.removeprefix("Error creating: ").removeprefix("Error creating job: ")
+    message = messages.refusal_itself(event.message)
     return Cause(reason=reason_for(message, messages.REFUSALS, "CreateRefused"), message=clip(message))
 
 
@@ -242,14 +241,17 @@ def not_scheduled(pod: Pod, evidence: Evidence) -> Cause | None:
 
 def _unknown_warning(pod: Pod, evidence: Evidence) -> Cause | None:
     warnings = [event for event in evidence.warnings(pod.uid) if event.reason not in _HARMLESS_EVENTS]
-    return _cause("NotStarted", pod, _in_its_words(warnings[-1].reason, warnings[-1].message)) if warnings else None
+    if not warnings:
+        return None
+    message = _in_its_words(warnings[-1].reason, warnings[-1].message)
+    return _cause(reason_for(message, messages.CONTAINER_CONFIG, "NotStarted"), pod, message)
 
 
 def setup_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     """Volumes, the sandbox and the network come before any container, and their faults show only in Events."""
     if not pod.spec.node_name or any(container.executions for container in pod.all_containers):
         return None
-    latest = {event.reason: event for event in evidence.warnings(pod.uid)}
+    latest = {event.reason: event for event in evidence.warnings(pod.uid) if not messages.is_teardown(event.message)}
     for kind, reason in _SETUP_EVENTS.items():
         if event := latest.get(kind):
             return _cause(reason_for(event.message, messages.MISSING_OBJECTS, reason), pod, event.message)

@@ -35,6 +35,9 @@ NODE_EVICTIONS: Patterns = (
     ("StorageLimit", r"ephemeral local storage usage exceeds|exceeded its local ephemeral|Usage of EmptyDir volume"),
 )
 
+_PREAMBLE = re.compile(
+    r'^(\(combined from similar events\): )?(Error creating( job)?: )?((pods|jobs\.batch) "[^"]*" is forbidden: )?'
+)
 _BACK_OFF = re.compile(r'Back-off pulling image "[^"]*"(: ErrImagePull: |$)')
 
 
@@ -51,6 +54,16 @@ def clip(message: str, limit: int = MESSAGE_LIMIT) -> str:
     return f"{message[:head]} ... {message[head + 5 - limit :]}"
 
 
+def refusal_itself(message: str) -> str:
+    """A FailedCreate Event's message, without its preamble and the name of the object that was never created."""
+    return _PREAMBLE.sub("", message, count=1)
+
+
+def is_teardown(message: str) -> bool:
+    """The kubelet says this of a pod's Secrets and ConfigMaps once it has begun to delete the pod."""
+    return message.endswith("not registered")
+
+
 def without_back_off(message: str) -> str:
     """The kubelet alternates between a pull's error and a note that it waits, which may or may not repeat the error."""
     return _BACK_OFF.sub("", message, count=1)
@@ -58,7 +71,7 @@ def without_back_off(message: str) -> str:
 
 def without_preemption(message: str) -> str:
     """The scheduler adds that preemption would not help, which says nothing about what is wrong."""
-    return re.split(r" (?:no new claims to deallocate, )?preemption: ", message, maxsplit=1)[0]
+    return re.split(r"(?<=\.) (?:(?:no new claims to deallocate, )?preemption: |not found$)", message, maxsplit=1)[0]
 
 
 def is_rejection(message: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.receipt import Cause
+from runreceipt.rules.causes.checks import Evidence
 from runreceipt.rules.causes.messages import same_fault
 from runreceipt.rules.causes.reasons import Stage, prevents_start, row_of
 
@@ -33,22 +34,29 @@ def is_overcome(cause: Cause, pods: Sequence[Pod]) -> bool:
     return any(container.executions for container in pod.all_containers if cause.container in ("", container.name))
 
 
-def choose(stored: Cause | None, found: Cause | None, *, winding_down: bool = False) -> Cause | None:
+def _is_ending(name: str, pods: Sequence[Pod]) -> bool:
+    pod = next((pod for pod in pods if pod.name == name), None)
+    return pod is None or pod.metadata.deletion_timestamp is not None or pod.status.phase == "Failed"
+
+
+def choose(stored: Cause | None, found: Cause | None, evidence: Evidence) -> Cause | None:
     """Between a stored cause that is not overcome, and what the checks find now."""
     if stored is None or found is None:
         return found or stored
     if (stored.reason, stored.pod, stored.container) == (found.reason, found.pod, found.container):
-        if prevents_start(found):
-            # Each try has slightly different words, and each change would cost a write.
-            return stored if not found.message or same_fault(stored.message, found.message) else found
+        # Each try at starting has slightly different words, and each change would cost a write.
+        retried = prevents_start(found) and (not found.message or same_fault(stored.message, found.message))
+        return stored if retried else found
+    if stored.reason == "NotStarted":
         return found
-    if stored.pod != found.pod and winding_down and prevents_start(stored):
-        return stored  # a pod that is being deleted stops showing its fault, which leaves an older pod's on view
-    if stored.pod != found.pod or stored.reason == "NotStarted":
-        return found
-    before, after = row_of(stored).stage, row_of(found).stage
-    if after == Stage.STOP and (prevents_start(stored) or found.reason == "PodDeleted"):
-        return stored  # that is how the pod ended, not why the run was in trouble
-    if after == Stage.RUN and (before == Stage.STOP or stored.reason in _FROM_EVENTS):
+    same_pod, after = stored.pod == found.pod, row_of(found).stage
+    if prevents_start(stored):
+        # A pod that is being ended stops showing its fault. What it shows then is how it ended, not why.
+        ending = same_pod and bool(found.pod) and (after == Stage.STOP or _is_ending(found.pod, evidence.pods))
+        vaguer = same_pod and found.reason == "NotStarted"
+        return stored if evidence.winding_down or ending or vaguer else found
+    if same_pod and found.reason == "PodDeleted":
+        return stored
+    if same_pod and after == Stage.RUN and (row_of(stored).stage == Stage.STOP or stored.reason in _FROM_EVENTS):
         return found if found.reason == "OutOfMemory" else stored
     return found

@@ -13,6 +13,7 @@ from runreceipt.model.receipt import (
 )
 from runreceipt.rules.causes import reasons
 from runreceipt.rules.causes.messages import clip
+from runreceipt.rules.receipts import made_up
 from runreceipt.rules.receipts.decision_table import may_have_started, turned_away
 
 MESSAGE_SHOWN = 300
@@ -146,6 +147,10 @@ def summarize(receipt: RunReceipt) -> str:
             parts.append(lock.detail)
         if lock.takeover == TakeoverState.UNDERWAY and not receipt.final:
             parts.append("A takeover is under way")
+    if ranges := made_up.ranges(receipt):
+        count = sum(found.count for found in ranges)
+        some = f"{count} of its {status.slots.count} slots {'has' if count == 1 else 'have'} been made up"
+        parts.append(f"Made up by {ranges[-1].run_id}" if status.slots.count == 1 else some)
     if status.took_over_from:
         parts.append(f"It took the lock over from {status.took_over_from.run_id}")
     elif status.waited_for and status.let_go_at:

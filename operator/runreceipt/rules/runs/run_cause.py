@@ -128,7 +128,7 @@ def with_cause(run: Run, receipt: RunReceipt) -> RunReceipt:
     passing = found and reasons.prevents_start(found) and found.reason != "SidecarFailed" and not evidence.winding_down
     if passing and not snapshot.reached_or_wake(since + USUAL_START):
         found = None
-    cause = precedence.choose(stored, found, winding_down=evidence.winding_down) or checks.last_resort(evidence)
+    cause = precedence.choose(stored, found, evidence) or checks.last_resort(evidence)
     cannot_start = False
     if _has_not_begun(run, receipt, cause):
         ended = run.outcome.last_transition_time if run.outcome else None

@@ -125,8 +125,8 @@ def test_pull_retries_cost_no_write_and_lose_no_words():
         found("ImagePullBackOff", 'Back-off pulling image "a"'),
         found("ImagePullBackOff", 'Back-off pulling image "a": ErrImagePull: read tcp 10.0.0.1:40002: reset'),
     ):
-        assert precedence.choose(stored, later) is stored
-    assert precedence.choose(stored, found("ErrImagePull", "unauthorized")).message == "unauthorized"
+        assert precedence.choose(stored, later, evidence()) is stored
+    assert precedence.choose(stored, found("ErrImagePull", "unauthorized"), evidence()).message == "unauthorized"
 
 
 @pytest.mark.parametrize(
@@ -137,12 +137,13 @@ def test_pull_retries_cost_no_write_and_lose_no_words():
         ("NonZeroExit", "Evicted", False),
         ("PodDeleted", "NonZeroExit", True),
         ("ProbeFailed", "Killed", True),
+        ("ImagePull", "NotStarted", True),
         ("Killed", "ProbeFailed", False),
         ("Unschedulable", "ImagePull", False),
     ],
 )
 def test_how_a_pod_ended_does_not_replace_why(stored, found, kept):
-    chosen = precedence.choose(Cause(reason=stored, pod="pod"), Cause(reason=found, pod="pod"))
+    chosen = precedence.choose(Cause(reason=stored, pod="pod"), Cause(reason=found, pod="pod"), evidence(pod()))
     assert chosen.reason == (stored if kept else found)
 
 
