@@ -68,6 +68,7 @@ def main(argv: list[str]) -> int:
 def _fetch_for_tests() -> None:
     """`./dev run pytest` cannot do this itself, because the cluster's network has no route out."""
     tools.wheelhouse()
+    tools.floors()
     releases.build_ahead()
 
 

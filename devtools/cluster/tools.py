@@ -1,9 +1,11 @@
 """The programs that the harness needs, from Debian and from conda-forge."""
 
 import asyncio
+import itertools
 import os
 import shutil
 import sys
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -93,6 +95,20 @@ def wheelhouse() -> Path:
             say(f"Downloading the locked Python dependencies into {wheels}")
             run(sys.executable, "-m", "pip", "download", "--dest", wheels, *(f"--requirement={lock}" for lock in locks))
             (wheels / "complete").touch()
+    return wheels
+
+
+def floors() -> Path:
+    """The lowest version that pyproject.toml allows of each dependency, as files, with a `requirements.txt`."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = [*project["dependencies"], *itertools.chain(*project["optional-dependencies"].values())]
+    pins = [line.partition(",")[0].replace(">=", "==") for line in wanted if ">=" in line]
+    wheels = CACHE / f"floors-{digest(sys.version_info[:2], *pins)}"
+    with locked(CACHE / "wheels.lock"):
+        if not (wheels / "requirements.txt").exists():
+            say(f"Downloading the oldest allowed Python dependencies into {wheels}")
+            run(sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--dest", wheels, *pins)
+            (wheels / "requirements.txt").write_text("\n".join(pins))
     return wheels
 
 
