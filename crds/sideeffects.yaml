@@ -26,7 +26,6 @@ spec:
         type: object
         required:
         - spec
-        - status
         properties:
           spec:
             description: The key. It never changes.
@@ -52,7 +51,7 @@ spec:
             - rule: self == oldSelf
               message: spec cannot be changed
           status:
-            description: The latest claim on it.
+            description: The latest claim on it. A key that was restored without one is committed or in doubt.
             type: object
             required:
             - state

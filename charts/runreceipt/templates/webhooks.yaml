@@ -2,6 +2,11 @@
 {{- $served := .Values.namespaceSelector.matchLabels | default dict | toJson }}
 {{- $yes := list "true" "True" "TRUE" }}
 {{- $no := list "false" "False" "FALSE" }}
+{{- $owned := "object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'CronJob' && o.apiVersion.startsWith('batch/'))" }}
+{{- $named := "('runreceipt.dev/cronjob' in object.metadata.?annotations.orValue({}))" }}
+{{- $byHand := "!('batch.kubernetes.io/cronjob-scheduled-timestamp' in object.metadata.?annotations.orValue({}))" }}
+{{- $gated := "('runreceipt.dev/gate' in object.metadata.?labels.orValue({}))" }}
+{{- $labelled := "('runreceipt.dev/guard' in object.metadata.?labels.orValue({}))" }}
 {{- if .Values.guard.enabled }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -33,10 +38,42 @@ webhooks:
           operator: {{ $byNamespace | ternary "NotIn" "In" }}
           values: {{ $byNamespace | ternary $no $yes | toJson }}
     matchConditions:
-      - name: controlled-by-a-cronjob
+      - name: belongs-to-a-cronjob
+        expression: {{ printf "%s || %s" $owned $named | quote }}
+  {{- end }}
+  {{- /*
+  The guard label selects neither of the next two. A Job that names a CronJob has asked for its lock, so it is refused
+  while the operator is down. The rest are only checked: an outage must not refuse a Job that has no part in the guard.
+  */}}
+  {{- range $asked := list true false }}
+  - name: {{ $asked | ternary "named" "other" }}.guard.runreceipt.dev
+    {{- include "runreceipt.webhook" (list $ "/unlabelled") | nindent 4 }}
+    failurePolicy: {{ $asked | ternary "Fail" "Ignore" }}
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: {{ $asked | ternary $.Values.guard.timeoutSeconds 3 }}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {{ $served }}
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: {{ list "kube-system" $.Release.Namespace | uniq | toJson }}
+        {{- if $asked }}
+        - {key: runreceipt.dev/guard, operator: NotIn, values: {{ toJson $yes }}}
+        {{- end }}
+    objectSelector:
+      matchExpressions:
+        - {key: runreceipt.dev/guard, operator: NotIn, values: {{ $asked | ternary (concat $yes $no) $no | toJson }}}
+    matchConditions:
+      {{- if $asked }}
+      - name: names-a-cronjob
+        expression: {{ printf "%s && !%s" $named $owned | quote }}
+      {{- else }}
+      - name: started-by-hand-or-carries-our-labels
         expression: >-
-          object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind == 'CronJob' && owner.apiVersion.startsWith('batch/') && owner.?controller.orValue(false))
+          {{ $owned }} ? {{ $byHand }} && !{{ $gated }} : !{{ $named }} && ({{ $labelled }} || {{ $gated }})
+      {{- end }}
   {{- end }}
 {{- end }}
 ---

@@ -1,29 +1,34 @@
-"""/guard: hold a guarded CronJob's new Job at the gate, and add the sidecar.
+"""The webhooks for new Jobs. `rules.gate.admission` decides, and this module does its reads.
 
-It fails closed. An error here refuses the Job, and the CronJob controller tries again.
+/guard gets the Jobs that the guard label selects. It fails closed: an error refuses the Job, and the CronJob controller
+tries again. /unlabelled gets the other Jobs that may belong to a guarded CronJob.
 """
 
 import functools
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 import kopf
 import msgspec
 
-from runreceipt.admission import forecast
 from runreceipt.certificates.rotation import Certificates
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import ApiError, Client
+from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Store
 from runreceipt.kube.watch import Watch
 from runreceipt.kube.watch_one import WatchOne
 from runreceipt.model import names
-from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.batch import Job
 from runreceipt.model.builtin.cluster import LimitRange, Service
 from runreceipt.model.config import Config
-from runreceipt.model.settings import Settings
-from runreceipt.rules.guard import eligibility, inject
-from runreceipt.rules.settings import effective
+from runreceipt.rules.facts import Step, Uncached
+from runreceipt.rules.gate import admission, warning
+from runreceipt.rules.guard import inject
+from runreceipt.rules.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
@@ -32,7 +37,7 @@ SERVICE_PORT = "https"
 
 class Guard:
     def __init__(self, config: Config, client: Client, cache: Cache, certs: Certificates) -> None:
-        self._config, self._client, self._cache, self._certs = config, client, cache, certs
+        self._config, self._cache, self._certs, self._driver = config, cache, certs, Driver(client, cache)
         self._service = WatchOne(client, Service, config.namespace, config.name)
         self._limit_ranges = Store[LimitRange](namespace=lambda found: (found.namespace,))
         self.watches: list[Watch[Any]] = []
@@ -41,54 +46,56 @@ class Guard:
             self.watches += [] if config.advertise else [self._service.watch]
 
     async def handle(self, *, body: kopf.Body, patch: kopf.Patch, warnings: list[str], **_: Any) -> None:
+        await self._admit(dict(body), patch, warnings, labelled=True)
+
+    async def handle_unlabelled(self, *, body: kopf.Body, patch: kopf.Patch, warnings: list[str], **_: Any) -> None:
+        """kopf turns any exception into a refusal, which `failurePolicy: Ignore` would not undo."""
         try:
-            result = await self._decide(dict(body), warnings)
+            await self._admit(dict(body), patch, warnings, labelled=False)
+        except Exception:
+            log.exception("admitting a Job that could not be checked", extra={"namespace": body.meta.namespace})
+            if names.CRONJOB in body.meta.annotations:
+                raise
+            warnings.append("runreceipt could not check whether this Job should wait; the operator's log says why")
+
+    async def _admit(self, body: Json, patch: kopf.Patch, warnings: list[str], *, labelled: bool) -> None:
+        cache, namespace = self._cache, body["metadata"]["namespace"]
+        try:
+            decided: admission.Admission = await self._driver.answer(
+                lambda uncached: Step([], admission.admit(cache, uncached, body, cache.clock(), labelled=labelled))
+            )
         except ApiError as error:
             raise kopf.AdmissionError(f"runreceipt cannot guard this Job yet, so try again: {error}", 503) from error
+        result = decided.body
+        if decided.held:
+            warnings += await self._warnings(result)
+            result = inject.guard(
+                result,
+                self._sidecar() if decided.sidecar and self._config.sidecar_image else None,
+                locked=decided.locked,
+                limit_ranges=[
+                    item
+                    for found in self._limit_ranges.find("namespace", namespace)
+                    for item in found.spec.limits or ()
+                ],
+            )
+        warnings += filter(None, [decided.warning])
         patch.fns.append(functools.partial(_become, result))
 
-    async def _decide(self, body: Json, warnings: list[str]) -> Json:
-        job = msgspec.convert(body, Job)
-        owner = job.metadata.controller("CronJob")
-        if owner is None:
-            return eligibility.unmarked(body)
-        cronjob = self._cache.cronjobs.get(job.namespace, owner.name)
-        manual = names.SCHEDULED_AT not in job.metadata.annotations
-        if manual or cronjob is None or cronjob.uid != owner.uid or not self._errs_on_the_safe_side(job, cronjob):
-            cronjob = await self._client.get(CronJob, job.namespace, owner.name)
-        if cronjob is not None and cronjob.uid != owner.uid:
-            cronjob = None
-        if not (self._config.guard and eligibility.holds(job, cronjob)):
-            return eligibility.released(body, job, cronjob)
-        if cronjob is None:
-            # Its CronJob has just been deleted. It waits for the garbage collector, and does not run unprotected.
-            return inject.guard(eligibility.unmarked(body), None, locked=True)
-        chosen = self._settings(job, cronjob)
-        if manual:
-            warnings += await forecast.skips(job, cronjob, chosen, client=self._client, cache=self._cache)
-        return inject.guard(
-            eligibility.unmarked(body),
-            self._sidecar() if chosen.sidecar and self._config.sidecar_image else None,
-            locked=eligibility.locked(cronjob, chosen),
-            limit_ranges=[
-                item
-                for found in self._limit_ranges.find("namespace", job.namespace)
-                for item in found.spec.limits or ()
-            ],
-        )
+    async def _warnings(self, body: Json) -> list[str]:
+        cache, job = self._cache, msgspec.convert(body, Job)
+        if job.slot is not None:
+            return []
 
-    def _errs_on_the_safe_side(self, job: Job, cached: CronJob) -> bool:
-        """Whether the Job would be safe even if this copy were out of date."""
-        chosen = self._settings(job, cached)
-        return chosen.sidecar and eligibility.locked(cached, chosen) and not cached.spec.job_template.spec.suspend
+        def look_ahead(uncached: Uncached) -> Step:
+            snapshot = Snapshot(cache, uncached, job.namespace, job.cronjob_name, cache.clock())
+            return Step([], warning.warnings(snapshot, job, body["spec"]))
 
-    def _settings(self, job: Job, cronjob: CronJob) -> Settings:
-        return effective.resolve(
-            cronjob.metadata.annotations,
-            {**cronjob.spec.job_template.metadata.annotations, **job.metadata.annotations},
-            self._cache.governing(cronjob.namespace, cronjob.metadata.labels),
-            parallelism=job.spec.parallelism,
-        )
+        try:
+            return list(await self._driver.answer(look_ahead))
+        except ApiError as error:
+            log.warning("cannot tell whether a Job will wait", extra={"namespace": job.namespace, "error": str(error)})
+            return []
 
     def _sidecar(self) -> inject.Sidecar:
         generation = self._certs.serving
@@ -96,6 +103,7 @@ class Guard:
             image=self._config.sidecar_image,
             pull_policy=self._config.sidecar_pull_policy,
             operator=self._config.advertise or address(self._service.current),
+            service="" if self._config.advertise else f"{self._config.name}.{self._config.namespace}.svc",
             ca=generation.ca,
             server_name=generation.server_name,
             resources=self._config.sidecar_resources,

@@ -20,13 +20,11 @@ from runreceipt.rules.settings import policies
 
 
 def owner_key(job: Job) -> Key:
-    owner = job.metadata.controller("CronJob")
-    return job.namespace, owner.name if owner else ""
+    return job.namespace, job.cronjob_name
 
 
 def job_uid_of(pod: Pod) -> str:
-    owner = pod.metadata.controller("Job")
-    return owner.uid if owner else ""
+    return pod.metadata.job_uid
 
 
 def _if(entry: Any) -> Iterable[Any]:
@@ -48,7 +46,7 @@ class Cache:
         self.cluster_policies: Store[ClusterRunPolicy] = Store()
         self.cronjobs: Store[CronJob] = Store(self.serves)
         self.jobs: Store[Job] = Store(
-            lambda job: bool(job.cronjob_uid) and self.serves(job),
+            lambda job: bool(job.cronjob_name) and self.serves(job),
             settled=lambda job: job.outcome is not None,
             uid=lambda job: (job.uid,),
             cronjob=lambda job: (owner_key(job),),
@@ -170,7 +168,8 @@ class Cache:
         """Drop the deleted Jobs that will never get a receipt."""
         for job in list(self._gone_jobs.values()):
             ended = job.outcome.last_transition_time if job.outcome else None
-            if not self.active(job.namespace) or (ended and ended < self.installed_at):
+            stray = not (job.cronjob_uid or job.gate or self.cronjob(*owner_key(job)))
+            if stray or not self.active(job.namespace) or (ended and ended < self.installed_at):
                 self.forget_job(job.uid)
 
     def cronjob(self, namespace: str, name: str) -> CronJob | None:
@@ -195,7 +194,10 @@ class Cache:
         return next(iter(self.jobs.find("uid", uid)), None) or self._gone_jobs.get(uid)
 
     def pods_of(self, job_uid: str) -> list[Pod]:
-        return self.pods.find("job", job_uid) + self._gone_pods.get(job_uid, []) if job_uid else []
+        # Anyone can put a Job's UID on a pod of their own, so only the pods in the Job's namespace count.
+        home = self.job(job_uid) or next(iter(self.receipts.find("job", job_uid)), None)
+        pods = self.pods.find("job", job_uid) + self._gone_pods.get(job_uid, []) if job_uid else []
+        return [pod for pod in pods if home is None or pod.namespace == home.namespace]
 
     def gone(self, uid: str) -> Gone | None:
         return self._gone.get(uid)

@@ -1,12 +1,13 @@
 """The SideEffect: one key in the ledger."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, ClassVar
 
 from msgspec import field
 
-from runreceipt.model.base import Object, Resource, Shape, doc
+from runreceipt.model import names
+from runreceipt.model.base import Meta, Object, Resource, Shape, doc
 from runreceipt.model.names import API_VERSION
 
 
@@ -49,12 +50,50 @@ class EffectStatus(Shape, kw_only=True):
     resolved_by: Annotated[str, doc("The user or run that settled the doubt.")] = ""
 
 
+# An aborted key is kept long enough for its run to count it, and for a late retry of its request to find it.
+ABORTED_RETENTION = timedelta(days=1)
+KEY_RETENTION = timedelta(days=30)
+# The claim id of a key that was restored without its status.
+RESTORED = "restored"
+
+
+def _restored_status(meta: Meta) -> EffectStatus:
+    """A restore tool drops the status and keeps the labels. Unless they show the key committed, it is in doubt."""
+    labels, at = meta.labels, meta.creation_timestamp or datetime.fromtimestamp(0, UTC)
+    expires = labels.get(names.EXPIRES, "")
+    left = int(expires) - int(at.timestamp()) if expires.isascii() and expires.isdigit() and len(expires) < 12 else None
+    if names.STATE in labels:
+        committed = left is not None and labels[names.STATE] == EffectState.COMMITTED
+    else:  # release 0.1.0 wrote it, and keeps only a committed key for so long
+        committed = left is not None and left > ABORTED_RETENTION.total_seconds()
+    return EffectStatus(
+        state=EffectState.COMMITTED if committed else EffectState.IN_DOUBT,
+        cron_job=labels.get(names.CRONJOB, ""),
+        run_id="",
+        job_uid="",
+        claim_id=RESTORED,
+        attempted_at=at,
+        settled_at=at if committed else None,
+        retention_seconds=max(0, left or 0) if committed else int(KEY_RETENTION.total_seconds()),
+    )
+
+
+# Stands for a missing status until the object's labels have been decoded too.
+_NO_STATUS = _restored_status(Meta())
+
+
 class SideEffect(Object, kw_only=True):
     """A key that is acted on at most once. Its name is a hash of queue and key, so creating it is the claim."""
 
     resource: ClassVar[Resource] = Resource(API_VERSION, "SideEffect", "sideeffects")
     spec: Annotated[EffectSpec, doc("The key. It never changes.")]
-    status: Annotated[EffectStatus, doc("The latest claim on it.")]
+    status: Annotated[
+        EffectStatus, doc("The latest claim on it. A key that was restored without one is committed or in doubt.")
+    ] = field(default_factory=lambda: _NO_STATUS)
+
+    def __post_init__(self) -> None:
+        if self.status is _NO_STATUS:
+            self.status = _restored_status(self.metadata)
 
     @property
     def unsettled(self) -> bool:

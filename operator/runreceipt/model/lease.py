@@ -6,7 +6,7 @@ from typing import ClassVar
 import msgspec
 from msgspec import field
 
-from runreceipt.model import names
+from runreceipt.model import names, newer
 from runreceipt.model.base import Object, Resource, Shape
 from runreceipt.model.receipt import Displacement, RunRef
 
@@ -41,9 +41,6 @@ class LeaseSpec(Shape, kw_only=True):
     lease_transitions: int = 0
 
 
-_record = msgspec.json.Decoder(Record)
-
-
 class Lease(Object, kw_only=True):
     resource: ClassVar[Resource] = Resource("coordination.k8s.io/v1", "Lease", "leases")
     spec: LeaseSpec = field(default_factory=LeaseSpec)
@@ -52,8 +49,8 @@ class Lease(Object, kw_only=True):
     def record(self) -> Record:
         """A namespace's editors can write its Leases, so a record that does not parse counts as unverified."""
         try:
-            return _record.decode(self.metadata.annotations.get(RECORD, "{}"))
-        except msgspec.DecodeError:
+            return newer.read_text(Record, self.metadata.annotations.get(RECORD, "{}"))
+        except (msgspec.DecodeError, RecursionError):
             return Record()
 
     @property
@@ -69,3 +66,10 @@ class Lease(Object, kw_only=True):
 def micro_time(moment: datetime) -> datetime:
     """A Lease's times must show six decimals, and a whole second is encoded with none."""
     return moment.replace(microsecond=moment.microsecond or 1)
+
+
+class NodeHeartbeat(Object, kw_only=True):
+    """The Lease that a node's kubelet renews about every 10 s. It is read when it is needed, and never cached."""
+
+    resource: ClassVar[Resource] = Lease.resource
+    spec: LeaseSpec = field(default_factory=LeaseSpec)

@@ -2,34 +2,22 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from runreceipt.formats import cron
 from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, ActionStatus, RunAction
-from runreceipt.model.base import Meta, Object, Owner, Resource
-from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.builtin.batch import Job, WholeCronJob
 from runreceipt.model.effect import EffectState, SideEffect
-from runreceipt.model.receipt import Acknowledgement, Phase, Reason, RunReceipt, Stop, Trigger
+from runreceipt.model.receipt import Acknowledgement, Reason, RunReceipt, Stop, Trigger
 from runreceipt.rules.facts import Known, Uncached, Write, save
 from runreceipt.rules.locks import leases
+from runreceipt.rules.receipts import made_up, outcomes
 from runreceipt.rules.receipts.verdict import amend, second, store
-from runreceipt.rules.runs import receipt_spec, side_effects
+from runreceipt.rules.runs import receipt_spec, side_effects, slot_job
 from runreceipt.rules.snapshot import Snapshot
 
 RELEASE_PATIENCE = timedelta(minutes=15)
-
-
-class WholeCronJob(Object, kw_only=True):
-    resource: ClassVar[Resource] = CronJob.resource
-    spec: dict[str, Any]
-
-
-class WholeJob(Object, kw_only=True):
-    resource: ClassVar[Resource] = Job.resource
-    spec: dict[str, Any]
 
 
 def _result(action: RunAction, phase: ActionPhase, message: str, now: datetime, job: str = "") -> list[Write]:
@@ -90,76 +78,80 @@ def _release(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list
     return []
 
 
-def _is_slot_of(receipt: RunReceipt, slot: datetime) -> bool:
-    slots = receipt.status.slots
-    if slot in (slots.first, slots.last):
-        return True
-    return slots.first < slot < slots.last and cron.parse(receipt.spec.schedule, receipt.spec.time_zone).fires_at(slot)
+def _why_not_again(snapshot: Snapshot, slot: datetime) -> str:
+    """Empty unless the slot has been made up, or is being run now."""
+    for receipt in snapshot.receipts:
+        if found := made_up.range_of(receipt, slot):
+            by = f" by {found.run_id}" if found.last == slot else ""
+            return f"Slot {receipt_spec.instant(slot)} has already been made up{by}."
+    have_receipts = {r.status.job_uid for r in snapshot.receipts}
+    # A Job may be too new to have a receipt.
+    runs = [job.name for job in snapshot.jobs if job.named_slot == slot and job.uid not in have_receipts]
+    for receipt in snapshot.receipts:
+        job = snapshot.known.job(receipt.status.job_uid)  # a receipt from release 0.1.0 does not name its slot
+        for_slot = slot in (made_up.slot_of(receipt), job and job.named_slot)
+        if (for_slot or receipt.spec.duplicate_key == receipt_spec.instant(slot)) and (
+            not receipt.final or outcomes.is_success(receipt)
+        ):
+            runs.append(receipt.name)
+    return f"{runs[0]} is running that slot, or has succeeded at it." if runs else ""
+
+
+def _slot_to_rerun(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> datetime | None:
+    """None if the receipt is of a rerun from release 0.1.0, whose Job was the only record of its slot."""
+    if receipt.spec.trigger == Trigger.SCHEDULE:
+        return action.spec.slot or receipt.status.slots.last
+    job = snapshot.known.job(receipt.status.job_uid)
+    if named := made_up.named_slot(receipt) or (job.named_slot if job else None):
+        return named
+    # Going by its creation would spend the key of another slot.
+    lost = job is None and receipt.spec.duplicate_key != receipt.status.job_uid
+    return None if lost else receipt.spec.scheduled_at
 
 
 def _rerun(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list[Write]:
-    now, slot = snapshot.now, action.spec.slot or receipt.status.slots.last
-    name = f"{snapshot.name[:48].rstrip('-.')}-rerun-{action.uid[:8]}"
-    if snapshot.uncached.read(Job, snapshot.namespace, name):
+    now, asked, slot = snapshot.now, action.spec.slot, _slot_to_rerun(snapshot, action, receipt)
+    name = made_up.rerun_job_name(snapshot.name, action)
+    if slot and snapshot.uncached.read(Job, snapshot.namespace, name):
         return _done(action, f"Created Job {name} for slot {receipt_spec.instant(slot)}.", now, name)
     if not receipt.final:
         return refused(action, f"{receipt.name} is still {receipt.status.phase.value}, and may yet run.", now)
-    if receipt.status.phase == Phase.SUCCEEDED or receipt.status.reason == Reason.DUPLICATE:
+    if outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE:
         return refused(action, f"The work of {receipt.name} has already succeeded.", now)
-    if slot.tzinfo is None or not _is_slot_of(receipt, slot):
-        return refused(action, f"{receipt.name} does not cover the slot {slot.isoformat()}.", now)
-    if receipt.spec.trigger == Trigger.MANUAL and (job := snapshot.known.job(receipt.status.job_uid)):
-        slot = job.annotated_time(names.SLOT) or slot  # a rerun of a rerun
-    elif receipt.spec.trigger == Trigger.MANUAL and receipt.spec.duplicate_key != receipt.status.job_uid:
-        # Going by its creation would spend the key of another slot.
-        lost = f"The Job of {receipt.name} is gone, and only that showed its slot. Rerun the slot's own receipt."
-        return refused(action, lost, now)
-    # A Job may be too new to have a receipt. One that was skipped has a final one, and is about to be deleted.
-    over = {r.status.job_uid for r in snapshot.receipts if r.final}
-    earlier = [
-        job.name
-        for job in snapshot.jobs
-        if job.annotated_time(names.SLOT) == slot
-        and (job.outcome.type == "Complete" if job.outcome else job.uid not in over)
-    ]
-    earlier += [
-        r.name
-        for r in snapshot.receipts
-        if r.spec.duplicate_key == receipt_spec.instant(slot) and (not r.final or r.status.phase == Phase.SUCCEEDED)
-    ]
-    if earlier:
-        return refused(action, f"{earlier[0]} is running that slot, or has succeeded at it.", now)
+    if made_up.is_lock_only(receipt):
+        return refused(action, f"{receipt.name} only shared the lock of CronJob {snapshot.name}: it has no slot.", now)
+    if slot is None:
+        lost = f"Cannot rerun {receipt.name}: its Job was deleted, so its slot is not known."
+        return refused(action, f"{lost} Rerun the slot's own receipt.", now)
+    if asked and (asked.tzinfo is None or not (asked == made_up.slot_of(receipt) or made_up.covers(receipt, asked))):
+        return refused(action, f"{receipt.name} does not cover the slot {asked.isoformat()}.", now)
+    if why := _why_not_again(snapshot, slot):
+        return refused(action, why, now)
     cronjob = snapshot.uncached.read(WholeCronJob, snapshot.namespace, snapshot.name)
     if cronjob is None:
         return refused(action, f"CronJob {snapshot.name} no longer exists.", now)
-    template = cronjob.spec["jobTemplate"]
-    given = template.get("metadata", {})
-    metadata = Meta(
-        name=name,
-        namespace=snapshot.namespace,
-        labels=given.get("labels", {}),
-        annotations={
-            **given.get("annotations", {}),
-            names.INSTANTIATE: "manual",
-            names.SLOT: receipt_spec.instant(slot),
-        },
-        owner_references=(
-            Owner(api_version="batch/v1", kind="CronJob", name=snapshot.name, uid=cronjob.uid, controller=True),
-        ),
-    )
-    return [Write("create", WholeJob(metadata=metadata, spec=template["spec"]))]
+    return [Write("create", slot_job.for_slot(cronjob, name, slot, snapshot.zone, {names.ACTION: action.name}))]
 
 
 def _resolve(uncached: Uncached, action: RunAction, now: datetime) -> list[Write]:
     spec = action.spec
     assert spec.resolution is not None, "the CRD requires it"
-    effect = uncached.read(SideEffect, action.namespace, names.effect_name(spec.queue, spec.key))
+    # A workload's key and a CronJob's duplicate key can have the same text. The one in doubt is meant.
+    object_names = names.effect_name(spec.queue, spec.key), names.duplicate_key_name(spec.queue, spec.key)
+    found = [effect for name in object_names if (effect := uncached.read(SideEffect, action.namespace, name))]
+    if any(effect.metadata.annotations.get(names.ACTION) == action.uid for effect in found):
+        return _done(action, f"The key is {side_effects.outcome_of(spec.resolution).value}.", now)
+    effect = max(found, key=lambda effect: effect.status.state == EffectState.IN_DOUBT, default=None)
     if effect is None:
         return refused(action, f"Queue {spec.queue} has no such key.", now)
     status = effect.status
     if status.state == EffectState.IN_DOUBT:
         if status.attempted_at > action.created + timedelta(seconds=1):
             return refused(action, "The key was begun again after this request was made.", now)
+        effect = replace(
+            effect,
+            metadata=replace(effect.metadata, annotations={**effect.metadata.annotations, names.ACTION: action.uid}),
+        )
         return [save(side_effects.resolved(effect, spec.resolution, spec.requested_by, now))]
     if status.state == side_effects.outcome_of(spec.resolution):
         return _done(action, f"The key is {status.state.value}.", now)

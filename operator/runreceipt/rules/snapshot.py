@@ -6,12 +6,15 @@ wake-up. A read through `uncached` may raise `ReadNeeded`, after which the drive
 
 from datetime import datetime, timedelta
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from runreceipt.formats import cron
 from runreceipt.model.builtin.batch import Job
 from runreceipt.model.policy import Policy
+from runreceipt.model.receipt import Hold
 from runreceipt.model.settings import Settings
 from runreceipt.rules.facts import Known, Uncached
+from runreceipt.rules.guard import job_lock
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.settings import effective, policies
 
@@ -72,8 +75,16 @@ class Snapshot:
         return self.cronjob is not None and policies.guarded(self.known.namespace_labels(self.namespace), labels)
 
     @property
-    def exclusive(self) -> bool:
-        return self.cronjob is not None and self.cronjob.spec.concurrency_policy != "Allow"
+    def zone(self) -> ZoneInfo:
+        return self.schedule.zone if self.schedule else ZoneInfo("UTC")
+
+    def lock_of(self, settings: Settings, *, gated: bool) -> Hold | None:
+        key = self.namespace, self.name
+        return job_lock.lock_of(key, self.cronjob, settings, gated=gated, operator_namespace=self.config.namespace)
+
+    def about(self, namespace: str, name: str) -> "Snapshot":
+        """Another CronJob at the same instant. Its wake-ups are not this one's."""
+        return Snapshot(self.known, self.uncached, namespace, name, self.now)
 
     @cached_property
     def settings(self) -> Settings:

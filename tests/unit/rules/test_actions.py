@@ -62,6 +62,8 @@ def test_a_rerun_of_a_rerun_never_takes_the_key_of_its_own_day(failed):
     assert first_write(failed, Action.RERUN, rerun.name).metadata.annotations[names.SLOT] == SLOT
     failed.world.remove(failed.world.get(Job, "rerun"))
     failed.restart()
+    assert first_write(failed, Action.RERUN, rerun.name).metadata.annotations[names.SLOT] == SLOT
+    failed.world.put(replace(rerun, metadata=replace(rerun.metadata, annotations={})))  # as release 0.1.0 wrote it
     assert "Rerun the slot's own receipt" in first_write(failed, Action.RERUN, rerun.name).status.message
 
 

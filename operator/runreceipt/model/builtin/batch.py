@@ -1,7 +1,8 @@
 """The parts of a CronJob and a Job that the rules read."""
 
+import re
 from datetime import UTC, datetime, timedelta
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec import field
 
@@ -9,6 +10,8 @@ from runreceipt.model import names
 from runreceipt.model.base import Meta, Object, Resource, Shape
 from runreceipt.model.builtin.common import JobMeta, KubeCondition, TemplateMeta, condition, only_read_keys
 from runreceipt.model.builtin.pods import PodSpec
+
+_CRONJOB_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,50}[a-z0-9])?")
 
 
 class Mark(Shape):
@@ -47,7 +50,9 @@ class JobSpec(Shape, kw_only=True):
     suspend: bool = False
     parallelism: int = 1
     active_deadline_seconds: int | None = None
+    completions: int | None = None
     managed_by: str = ""
+    pod_replacement_policy: str = ""
     template: PodTemplate = field(default_factory=PodTemplate)
 
 
@@ -106,14 +111,28 @@ class Job(Object, kw_only=True):
         return condition(self.status.conditions, "Complete") or condition(self.status.conditions, "Failed")
 
     @property
+    def failure(self) -> KubeCondition | None:
+        """Why it has failed, or will have once its pods end."""
+        return condition(self.status.conditions, "FailureTarget") or condition(self.status.conditions, "Failed")
+
+    @property
     def decided(self) -> bool:
         """Its controller has settled the outcome, and is only waiting for its pods to end."""
         return any(condition(self.status.conditions, kind) for kind in ("FailureTarget", "SuccessCriteriaMet"))
 
     @property
     def cronjob_uid(self) -> str:
-        owner = self.metadata.controller("CronJob")
+        """Empty if no CronJob owns it."""
+        owner = self.metadata.cronjob_owner
         return owner.uid if owner else ""
+
+    @property
+    def cronjob_name(self) -> str:
+        """The CronJob that owns it, or else the one that its annotation names. Empty if there is neither."""
+        if owner := self.metadata.cronjob_owner:
+            return owner.name if _CRONJOB_NAME.fullmatch(owner.name) else ""
+        named = self.metadata.annotations.get(names.CRONJOB, "").strip().lower()
+        return named if _CRONJOB_NAME.fullmatch(named) else ""
 
     def annotated_time(self, annotation: str) -> datetime | None:
         try:
@@ -124,10 +143,17 @@ class Job(Object, kw_only=True):
 
     @property
     def slot(self) -> datetime | None:
-        """None for a Job that was made by hand."""
-        slot = None if names.INSTANTIATE in self.metadata.annotations else self.annotated_time(names.SCHEDULED_AT)
+        """None unless the CronJob controller made this Job and still controls it."""
+        by_hand = names.INSTANTIATE in self.metadata.annotations or self.metadata.controller("CronJob") is None
+        slot = None if by_hand else self.annotated_time(names.SCHEDULED_AT)
         created = self.metadata.creation_timestamp
         return None if slot and created and slot > created + timedelta(minutes=1) else slot
+
+    @property
+    def named_slot(self) -> datetime | None:
+        """The slot that a Job with none of its own runs for: the one that it reruns, or had before it was restored."""
+        restored = self.metadata.cronjob_owner is None and names.INSTANTIATE not in self.metadata.annotations
+        return self.annotated_time(names.SLOT) or (self.annotated_time(names.SCHEDULED_AT) if restored else None)
 
     @property
     def gate(self) -> str | None:
@@ -135,9 +161,26 @@ class Job(Object, kw_only=True):
 
     @property
     def at_gate(self) -> bool:
-        """The webhook suspended it, and nobody has resumed it."""
-        return self.gate == names.HELD and self.spec.suspend and self.status.start_time is None
+        """The webhook suspended it, and nobody has resumed it.
+
+        Kubernetes 1.36 clears startTime when a Job is suspended. A Job that a person resumed and then suspended is
+        known by its generation instead, which those two edits have raised from 1 to 3.
+        """
+        never_resumed = self.status.start_time is None and self.metadata.generation < 3
+        return self.gate == names.HELD and self.spec.suspend and never_resumed
 
     @property
     def has_sidecar(self) -> bool:
         return self.gate is not None and self.spec.template.spec.sidecar is not None
+
+
+class WholeCronJob(Object, kw_only=True):
+    """For the few decisions that need the whole template. It is read when they do, and never cached."""
+
+    resource: ClassVar[Resource] = CronJob.resource
+    spec: dict[str, Any]
+
+
+class WholeJob(Object, kw_only=True):
+    resource: ClassVar[Resource] = Job.resource
+    spec: dict[str, Any]

@@ -15,6 +15,8 @@ def only_read_keys(pairs: Mapping[str, str]) -> Mapping[str, str]:
 
 
 class JobMeta(Meta, kw_only=True):
+    deletion_grace_period_seconds: int | None = None
+
     def __post_init__(self) -> None:
         self.annotations, self.labels = only_read_keys(self.annotations), only_read_keys(self.labels)
 

@@ -22,7 +22,7 @@ from runreceipt.rules.facts import Write, save
 from runreceipt.rules.locks import leases
 from runreceipt.rules.receipts.decision_table import may_have_started
 from runreceipt.rules.receipts.verdict import aged, amend, second, store
-from runreceipt.rules.settings import effective
+from runreceipt.rules.settings import effective, policies
 from runreceipt.rules.snapshot import Snapshot
 
 # How long a free lock is kept for the run at the front. One that cannot take it must not block the rest.
@@ -87,6 +87,16 @@ def without_grant(receipt: RunReceipt) -> RunReceipt:
     return amend(receipt, hold=replace(receipt.status.hold, granted_at=None, fencing_token=None), lock=None)
 
 
+def _running_without_it(snapshot: Snapshot, lease: str) -> RunReceipt | None:
+    """A run that started before its CronJob was guarded, or was given this lock. It counts as the lock's holder."""
+    for run in snapshot.known.dry_runs(lease):
+        if not run.final and run.status.let_go_at:
+            theirs = snapshot.about(run.namespace, run.spec.cron_job)
+            if theirs.cronjob is not None and policies.ungated(theirs.cronjob, theirs.guarded) is None:
+                return run
+    return None
+
+
 def ask(snapshot: Snapshot, receipt: RunReceipt) -> Answer:
     """Try for the lock. A grant counts only once it is stored in the receipt and then `confirmed`."""
     hold = receipt.status.hold
@@ -102,6 +112,9 @@ def ask(snapshot: Snapshot, receipt: RunReceipt) -> Answer:
         seen, job = seen_by(receipt, holder, snapshot), snapshot.known.job(holder.status.job_uid)
         ending = job is None or job.outcome is not None or snapshot.known.gone(job.uid) is not None
         return Answer([], seen=seen, soon=seen.takeover is not None or (ending and seen.state != LockState.STALE))
+    if record.holder is None and (running := _running_without_it(snapshot, hold.lease)):
+        snapshot.wake_in(15)  # nothing else would tell this run if that CronJob ceased to be guarded
+        return Answer([], seen=replace(seen_by(receipt, running, snapshot), name=hold.name, takeover=None))
     if record.holder is not None:
         if leases.names_run(lease, receipt):  # granted just before a crash
             return Answer([], with_grant(receipt, record.holder.token, record.displaced, snapshot))

@@ -10,6 +10,7 @@ from runreceipt.model.receipt import (
     HoldMode,
     Lock,
     LockState,
+    Reason,
     RunReceipt,
     StaleReason,
     TakeoverState,
@@ -17,6 +18,7 @@ from runreceipt.model.receipt import (
 )
 from runreceipt.model.settings import Takeover
 from runreceipt.model.sidecar_protocol import RENEW_SECONDS
+from runreceipt.rules.causes import reasons
 from runreceipt.rules.guard import eligibility
 from runreceipt.rules.locks import leases
 from runreceipt.rules.receipts import outcomes
@@ -82,13 +84,11 @@ def _unreachable(run: Run) -> str:
     return ""
 
 
-def _detail(run: Run, reason: StaleReason | None) -> str:
-    if reason != StaleReason.CANNOT_START:
-        return run.stuck or pods.what_lingers(run.pods)
-    refusal = run.snapshot.known.failed_create(run.job_uid)
-    before = run.stored.status.lock
-    found = run.stuck or pods.why_not_started(run.pods) or (refusal.message[: pods.MESSAGE_LIMIT] if refusal else "")
-    return found or (before.detail if before else "")
+def _detail(run: Run, receipt: RunReceipt, reason: StaleReason) -> str:
+    cause = receipt.status.cause
+    if cause and not cause.run_id and (reason == StaleReason.CANNOT_START or reasons.prevents_start(cause)):
+        return run.stuck or reasons.describe(cause)
+    return run.stuck or pods.what_lingers(run.pods)
 
 
 def own_lock(run: Run, receipt: RunReceipt) -> Lock:
@@ -127,7 +127,7 @@ def own_lock(run: Run, receipt: RunReceipt) -> Lock:
         held_since=since,
         state=LockState.STALE if stale else LockState.LIVE,
         stale_reason=stale.reason if stale else None,
-        detail=_detail(run, stale.reason) if stale else "",
+        detail=_detail(run, receipt, stale.reason) if stale else "",
         stale_threshold_seconds=int((stale or age_limit).threshold.total_seconds()),
         stale_threshold_source=(stale or age_limit).source,
         takeover_rule=run.settings.takeover,
@@ -136,11 +136,15 @@ def own_lock(run: Run, receipt: RunReceipt) -> Lock:
     ours_to_stop = job is not None and not job.decided and not eligibility.foreign(job)
     if stop and stop.confirmed and status.lock and not run.stuck:
         # Stopping the Job resets its clocks; the receipt keeps the state that it was stopped for.
-        lock = replace(status.lock, takeover=TakeoverState.UNDERWAY, detail="")
+        # A stale lock that a person releases goes on alerting until it is free.
+        released_stale = stop.reason == Reason.RELEASED and status.lock.state == LockState.STALE
+        lock = replace(status.lock, takeover=None if released_stale else TakeoverState.UNDERWAY, detail="")
     elif stale and stale.firm and ours_to_stop and not run.stuck and not run.ending and safe_to_stop(run, receipt):
         unreachable = _unreachable(run)
         state = TakeoverState.UNDERWAY if stop else TakeoverState.ALLOWED
-        lock = replace(lock, detail=unreachable) if unreachable else replace(lock, takeover=state)
+        lock = (
+            replace(lock, detail=unreachable, node_unreachable=True) if unreachable else replace(lock, takeover=state)
+        )
     if status.lock and (refresh := age_is_outdated_at(status.lock)):
         snapshot.wake_at(refresh)
     return aged(lock, receipt, ended or snapshot.now)

@@ -56,6 +56,8 @@ def _called_off(receipt: RunReceipt) -> RunReceipt:
 def suspend(run: Run) -> list[Write]:
     """Unlike deleting it, this keeps the Job, which is the evidence, until its pods have ended."""
     stop, job = run.stored.status.stop, run.job
-    if stop is None or not stop.confirmed or job is None or run.ending or job.spec.suspend:
+    if stop is None or not stop.confirmed:
         return []
+    if job is None or run.ending or job.spec.suspend:
+        return [Write("delete", pod) for pod in run.orphans]  # no controller is left to stop them
     return [Write("patch", job, {"spec": {"suspend": True}})]

@@ -3,9 +3,14 @@
 from msgspec.structs import replace
 
 from runreceipt.model import names
-from runreceipt.model.builtin.batch import Job
+from runreceipt.model.action import RunAction
+from runreceipt.model.builtin.batch import CronJob, Job, WholeCronJob, WholeJob
 from runreceipt.model.receipt import Condition, RunReceipt, Sidecar, Trigger
+from runreceipt.model.settings import Settings
 from runreceipt.rules.facts import Write
+from runreceipt.rules.gate import admitted
+from runreceipt.rules.guard import eligibility
+from runreceipt.rules.receipts import made_up
 from runreceipt.rules.receipts.verdict import amend, second
 from runreceipt.rules.reconcile import empty_slots, track_job
 from runreceipt.rules.runs import receipt_spec
@@ -25,7 +30,7 @@ def _covering(snapshot: Snapshot, job: Job) -> list[RunReceipt]:
 
 def _needs_receipt(snapshot: Snapshot, job: Job) -> bool:
     outcome = job.outcome
-    if any(r.status.job_uid == job.uid for r in snapshot.receipts):
+    if not (job.cronjob_uid or job.gate or snapshot.cronjob):  # its annotation names no CronJob that exists
         return False
     if outcome and outcome.last_transition_time and outcome.last_transition_time < snapshot.known.installed_at:
         return False
@@ -50,6 +55,34 @@ def _zone_mismatch(snapshot: Snapshot, job: Job) -> tuple[Condition, ...]:
     return (Condition(type="ZoneMismatch", status="True", reason="OffGrid", message=message, last_transition_time=now),)
 
 
+def _blank_manual(snapshot: Snapshot, name: str, job: Job, settings: Settings) -> RunReceipt:
+    cronjob_uid = job.cronjob_uid or (snapshot.cronjob.uid if snapshot.cronjob else "")
+    receipt = receipt_spec.blank_receipt(snapshot, name, cronjob_uid, admitted.requested_at(job), settings, job)
+    if not job.cronjob_uid:
+        own = snapshot.uncached.read(WholeJob, job.namespace, job.name)
+        cronjob = snapshot.uncached.read(WholeCronJob, job.namespace, snapshot.name)
+        if not (own and cronjob and eligibility.does_the_same_work(own.spec, cronjob.spec)):
+            return receipt_spec.as_lock_only(receipt, job)
+    if not (action_name := job.metadata.annotations.get(names.ACTION)):
+        return receipt
+    # Anyone who can create a Job can give it this annotation, so the RunAction itself must name the Job.
+    action = snapshot.uncached.read(RunAction, job.namespace, action_name[:253])
+    if action is None or made_up.rerun_job_name(snapshot.name, action) != job.name:
+        return receipt
+    made_for = made_up.MadeFor.RERUN_SLOT if action.spec.slot else made_up.MadeFor.RERUN
+    noted = {names.MADE_FOR: made_for.value, names.ACTION: action.name, names.REQUESTED_BY: action.spec.requested_by}
+    return replace(receipt, metadata=replace(receipt.metadata, annotations={**receipt.metadata.annotations, **noted}))
+
+
+def _knows_enough(snapshot: Snapshot, job: Job) -> bool:
+    """A receipt's spec never changes, so it must not be written from settings that are older than the Job's."""
+    if job.at_gate:
+        return admitted.matches(snapshot, job) or admitted.settings_are_current(snapshot)
+    if job.cronjob_uid and (snapshot.cronjob is None or snapshot.cronjob.uid != job.cronjob_uid):
+        snapshot.uncached.read(CronJob, job.namespace, snapshot.name)  # if it exists, the next snapshot has it
+    return True
+
+
 def _open(snapshot: Snapshot, job: Job) -> list[Write]:
     settings, slot, gated = snapshot.settings_of(job), job.slot, job.gate is not None
     covering = _covering(snapshot, job)
@@ -58,17 +91,19 @@ def _open(snapshot: Snapshot, job: Job) -> list[Write]:
     if stored is None:
         taken = slot is None or covering or snapshot.known.receipt(job.namespace, job.name)
         name = names.with_suffix(job.name, job.uid) if taken else job.name
-        stored = receipt_spec.blank_receipt(
-            snapshot, name, job.cronjob_uid, slot or job.created, settings, None if slot else job
+        stored = (
+            receipt_spec.blank_receipt(snapshot, name, job.cronjob_uid, slot, settings)
+            if slot
+            else _blank_manual(snapshot, name, job, settings)
         )
-    hold = receipt_spec.wanted_hold(snapshot, settings, gated=gated)
+    hold = snapshot.lock_of(settings, gated=gated)
     receipt = amend(
         stored,
         job_name=job.name,
         job_uid=job.uid,
         guarded=gated,
         hold=hold and replace(hold, queued_since=receipt_spec.oldest_unserved(snapshot, slot) if slot else job.created),
-        dry_run_lease="" if gated else receipt_spec.named_lease(snapshot, settings),
+        dry_run_lease=receipt_spec.lease_not_taken(snapshot, settings, hold),
         sidecar=Sidecar() if job.has_sidecar else None,
         supersedes=finals[-1].name if finals else "",
         predates_install=job.created < snapshot.known.installed_at,
@@ -79,13 +114,16 @@ def _open(snapshot: Snapshot, job: Job) -> list[Write]:
 
 
 def open_next(snapshot: Snapshot) -> list[Write]:
+    have_one = {receipt.status.job_uid for receipt in snapshot.receipts}
     jobs = sorted(
-        (job for job in snapshot.jobs if _needs_receipt(snapshot, job)),
+        (job for job in snapshot.jobs if job.uid not in have_one and _needs_receipt(snapshot, job)),
         key=lambda job: (job.slot or job.created, job.created),
     )
     if not jobs:
         return empty_slots.open_next(snapshot, None) or []
     job = jobs[0]
+    if not _knows_enough(snapshot, job):
+        return []
     if job.slot is not None and (earlier := empty_slots.open_next(snapshot, job.slot)) is not None:
         return earlier
     return _open(snapshot, job)

@@ -5,13 +5,25 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from runreceipt.model import names
-from runreceipt.model.effect import EffectKind, SideEffect
-from runreceipt.model.receipt import LockState, Phase, Reason, Refusal, RunReceipt, RunRef, Trigger, TurnedAway
+from runreceipt.model.effect import EffectKind, EffectState, SideEffect
+from runreceipt.model.receipt import (
+    MAX_KEYS_LISTED,
+    Effects,
+    LockState,
+    Phase,
+    Reason,
+    Refusal,
+    RunReceipt,
+    RunRef,
+    Trigger,
+    TurnedAway,
+)
 from runreceipt.rules.facts import Write, save
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.receipts.verdict import amend, second, store, unwitnessed
-from runreceipt.rules.runs import merge_report, pods, receipt_spec, side_effects
+from runreceipt.rules.runs import failures, merge_report, pods, receipt_spec, side_effects
 from runreceipt.rules.runs.job_state import Run
+from runreceipt.rules.settings import effective
 from runreceipt.rules.snapshot import Snapshot
 
 
@@ -25,7 +37,10 @@ def close(snapshot: Snapshot, receipt: RunReceipt, phase: Phase, reason: str, at
     retry = None if phase == Phase.SUCCEEDED or reason == Reason.SUSPENDED else snapshot.next_slot(after)
     earlier = [r for r in snapshot.receipts if r.status.slots.last <= status.slots.last and r.key != receipt.key]
     past = outcomes.history([*earlier, receipt])
-    return amend(receipt, phase=phase, reason=str(reason), finished_at=at, next_retry_at=retry, hold=hold, history=past)
+    final = amend(
+        receipt, phase=phase, reason=str(reason), finished_at=at, next_retry_at=retry, hold=hold, history=past
+    )
+    return failures.counted(snapshot, final)
 
 
 def _turned_away(run: Run, receipt: RunReceipt) -> TurnedAway | None:
@@ -68,7 +83,7 @@ def _successor(run: Run, deleted_at: datetime) -> RunRef | None:
 
 def _outcome(run: Run, receipt: RunReceipt) -> RunReceipt:
     snapshot, status, outcome = run.snapshot, receipt.status, run.outcome
-    completed = outcome is not None and outcome.type == "Complete"
+    completed = outcome.type == "Complete" if outcome else run.completed_as_orphan
     at = outcome.last_transition_time if outcome else None
     away = _turned_away(run, receipt)
     if away is None and status.sidecar:
@@ -80,9 +95,10 @@ def _outcome(run: Run, receipt: RunReceipt) -> RunReceipt:
         lock = merge_report.external_lock(snapshot, receipt, run.settings, run.spec) or status.lock
         reason = Reason.LOCK_UNANSWERED if away.how == Refusal.UNANSWERED else Reason.CLEAN_LOCK_SKIP
         return close(snapshot, amend(receipt, lock=lock), Phase.SKIPPED, reason, at)
+    if completed:
+        receipt = receipt if outcome else amend(receipt, cause=None)
+        return close(snapshot, receipt, Phase.SUCCEEDED, Reason.COMPLETED, at)
     if outcome is not None:
-        if completed:
-            return close(snapshot, receipt, Phase.SUCCEEDED, Reason.COMPLETED, at)
         return close(
             snapshot,
             amend(receipt, message=outcome.message[: pods.MESSAGE_LIMIT]),
@@ -99,28 +115,58 @@ def _outcome(run: Run, receipt: RunReceipt) -> RunReceipt:
     return close(snapshot, receipt, Phase.FAILED if status.let_go_at else Phase.MISSED, Reason.JOB_DELETED)
 
 
+def _claims(run: Run) -> list[SideEffect]:
+    """The run's side effects.
+
+    A consistent list can mean a scan of the namespace's keys in etcd, so this one comes from the API server's watch
+    cache. The run's pods have ended since its last claim, and this replica's own watch fills in any that it lacks.
+    """
+    snapshot = run.snapshot
+    listed = snapshot.uncached.list_labelled(
+        SideEffect, snapshot.namespace, names.JOB_UID, run.job_uid, from_watch_cache=True
+    )
+    watched = [
+        e for e in snapshot.known.unsettled_of(snapshot.namespace, snapshot.name) if e.status.job_uid == run.job_uid
+    ]
+    oldest_first = sorted([*listed, *watched], key=lambda claim: int(claim.metadata.resource_version))
+    return [claim for claim in {c.name: c for c in oldest_first}.values() if claim.spec.kind == EffectKind.EFFECT]
+
+
+def _with_key_in_doubt(run: Run, receipt: RunReceipt) -> RunReceipt:
+    """A final receipt counts its duplicate key among its side effects if that is about to be left in doubt."""
+    status, key = receipt.status, receipt.spec.duplicate_key
+    settings = effective.restore(status.settings)
+    if (
+        not status.guarded
+        or side_effects.duplicate_key_state(receipt, idempotent=settings.idempotent) != EffectState.IN_DOUBT
+    ):
+        return receipt
+    claim = run.snapshot.uncached.read(SideEffect, receipt.namespace, names.duplicate_key_name(receipt.spec.queue, key))
+    if claim is None or not claim.unsettled or claim.status.job_uid != run.job_uid:
+        return receipt
+    before = status.effects or Effects()
+    keys = (key, *before.keys_in_doubt)[:MAX_KEYS_LISTED]
+    return amend(receipt, effects=replace(before, in_doubt=before.in_doubt + 1, keys_in_doubt=keys))
+
+
 def finish(run: Run, receipt: RunReceipt) -> list[Write]:
     snapshot, writes = run.snapshot, []
     if receipt.status.sidecar is not None:
         for pod in run.pods:
-            if words := pods.termination_report(pod):
-                receipt = merge_report.merged(receipt, pod.name, words, snapshot.now)
+            if report := pods.termination_report(pod):
+                receipt = merge_report.merged(receipt, pod.name, report, snapshot.now)
         if run.settings.queue or receipt.status.effects:
-            by_name = {pod.name: pod for pod in run.pods}
-            claims = []
-            for claim in snapshot.uncached.list_labelled(
-                SideEffect, snapshot.namespace, names.JOB_UID, receipt.status.job_uid
-            ):
-                if claim.spec.kind == EffectKind.EFFECT:
-                    pod_of_claim = by_name.get(claim.status.pod)
-                    claims.append(
-                        side_effects.reconciled(claim, pod_of_claim, snapshot.now, run_over=True)
-                        if claim.unsettled
-                        else claim
-                    )
-                    writes += [save(claims[-1])] if claims[-1] is not claim else []
+            by_name, claims = {pod.name: pod for pod in run.pods}, []
+            for claim in _claims(run):
+                pod_of_claim = by_name.get(claim.status.pod)
+                claims.append(
+                    side_effects.reconciled(claim, pod_of_claim, snapshot.now, run_over=True)
+                    if claim.unsettled
+                    else claim
+                )
+                writes += [save(claims[-1])] if claims[-1] is not claim else []
             if claims:
                 receipt = amend(receipt, effects=side_effects.tally(claims))
     if run.pods_unseen:
         receipt = unwitnessed(receipt)
-    return writes + store(run.stored, _outcome(run, receipt), snapshot.now)
+    return writes + store(run.stored, _with_key_in_doubt(run, _outcome(run, receipt)), snapshot.now)

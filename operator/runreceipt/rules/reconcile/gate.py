@@ -1,34 +1,37 @@
-"""A held Job: let it go, make it wait, or skip it. The decision is stored before the Job is touched."""
+"""Acting on what the gate's checks find: start a held Job, make it wait, or skip it.
+
+The decision is stored in the receipt before the Job is touched.
+"""
 
 from datetime import timedelta
 
 import msgspec
+from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import Job
-from runreceipt.model.effect import EffectKind, EffectState, SideEffect
-from runreceipt.model.receipt import HoldMode, Phase, Reason, RunReceipt, Trigger
+from runreceipt.model.effect import EffectKind
+from runreceipt.model.receipt import Phase, Reason, RunReceipt, Trigger
 from runreceipt.model.settings import OnLocked
 from runreceipt.rules.facts import Write, save
+from runreceipt.rules.gate import admitted, checks
 from runreceipt.rules.locks import grants, leases, staleness
+from runreceipt.rules.receipts import waits
 from runreceipt.rules.receipts.verdict import amend, second, store
 from runreceipt.rules.reconcile.finish import close
-from runreceipt.rules.runs import handoff, side_effects
+from runreceipt.rules.runs import handoff, run_cause, side_effects
 from runreceipt.rules.runs.job_state import Run
 
-# A run must never go unprotected because one of these is misspelt.
-PROTECTIVE = ("lock", "duplicate-key")
 # The waiters note a new holder only after this long, so that their writes do not delay its start.
 HANDOVER = timedelta(milliseconds=200)
 
 
-def _give_up(run: Run, receipt: RunReceipt, phase: Phase, reason: Reason, message: str = "") -> list[Write]:
-    return store(run.stored, close(run.snapshot, amend(receipt, message=message), phase, reason), run.snapshot.now)
+def _close(run: Run, receipt: RunReceipt, phase: Phase, reason: Reason) -> list[Write]:
+    return store(run.stored, close(run.snapshot, receipt, phase, reason), run.snapshot.now)
 
 
-def _needs_lock(receipt: RunReceipt) -> bool:
-    hold = receipt.status.hold
-    return hold is not None and hold.mode == HoldMode.BEFORE_START and not receipt.holds_lock
+def _give_up(run: Run, receipt: RunReceipt) -> list[Write]:
+    return _close(run, receipt, *waits.never_started(receipt, Reason.WINDOW_CLOSED))
 
 
 def _too_late(run: Run, receipt: RunReceipt, *, blocked: bool) -> bool:
@@ -47,79 +50,92 @@ def _too_late(run: Run, receipt: RunReceipt, *, blocked: bool) -> bool:
     return blocked and following is not None and snapshot.reached_or_wake(following)
 
 
-def _turn_away(run: Run, receipt: RunReceipt, message: str = "") -> list[Write]:
-    if receipt.status.reason == Reason.LOCK_HELD:
-        return _give_up(run, receipt, Phase.SKIPPED, Reason.CLEAN_LOCK_SKIP, message)
-    if receipt.status.reason == Reason.KEY_HELD:
-        return _give_up(run, receipt, Phase.SKIPPED, Reason.KEY_HELD, message)
-    return _give_up(run, receipt, Phase.MISSED, Reason.WINDOW_CLOSED)
-
-
-def _wait(run: Run, receipt: RunReceipt, *, soon: bool) -> list[Write]:
-    if _too_late(run, receipt, blocked=True) or (run.settings.on_locked == OnLocked.SKIP and not soon):
-        return _turn_away(run, receipt)
-    if not run.snapshot.config.guard and not (soon and receipt.status.lock and receipt.status.lock.takeover is None):
-        return _turn_away(run, receipt, "The guard was being drained")
+def _wait(run: Run, receipt: RunReceipt, wait: checks.Wait) -> list[Write]:
+    snapshot = run.snapshot
+    receipt = amend(receipt, reason=wait.reason.value, message=wait.message, lock=wait.lock or receipt.status.lock)
+    receipt = run_cause.with_blockers_cause(snapshot, receipt)
+    skips = run.settings.on_locked == OnLocked.SKIP and waits.WAITS[wait.reason].contention and not wait.soon
+    if skips or _too_late(run, receipt, blocked=True):
+        return _give_up(run, receipt)
+    if not snapshot.config.guard and not (wait.soon and receipt.status.lock and receipt.status.lock.takeover is None):
+        return _give_up(run, amend(receipt, message="The guard was being drained"))
+    if wait.until is not None:
+        snapshot.wake_at(wait.until)
     hold = receipt.status.hold
-    lease = run.snapshot.known.lease(hold.lease) if hold and run.stored.status.reason == Reason.LOCK_HELD else None
-    if lease and lease.spec.acquire_time and not run.snapshot.reached_or_wake(lease.spec.acquire_time + HANDOVER):
+    lease = snapshot.known.lease(hold.lease) if hold and run.stored.status.reason == Reason.LOCK_HELD else None
+    if lease and lease.spec.acquire_time and not snapshot.reached_or_wake(lease.spec.acquire_time + HANDOVER):
         return []
-    return store(run.stored, receipt, run.snapshot.now)
+    return store(run.stored, receipt, snapshot.now)
 
 
-def decide(run: Run, receipt: RunReceipt, job: Job) -> list[Write]:
-    snapshot, settings, spec = run.snapshot, run.settings, receipt.spec
-    if bad := [problem.message for problem in settings.problems if problem.name in PROTECTIVE]:
-        return _give_up(run, receipt, Phase.SKIPPED, Reason.INVALID_SETTING, " ".join(bad))
-
-    keyed = settings.duplicate_key is not None and spec.duplicate_key != job.uid
-    key_name = names.duplicate_key_name(spec.queue, spec.duplicate_key)
-    key = snapshot.uncached.read(SideEffect, snapshot.namespace, key_name) if keyed else None
-    claimed = key is not None and key.unsettled and key.status.job_uid == job.uid
-    if key is not None and key.status.state == EffectState.COMMITTED and not side_effects.expired(key, snapshot.now):
-        done_by = f"It was run by {key.status.run_id}"
-        return _give_up(run, amend(receipt, lock=None), Phase.SKIPPED, Reason.DUPLICATE, done_by)
-
-    answer = grants.ask(snapshot, receipt) if _needs_lock(receipt) else grants.Answer([], receipt)
-    if answer.seen is not None:
-        blocked = amend(receipt, reason=Reason.LOCK_HELD.value, lock=answer.seen, message="")
-        return _wait(run, blocked, soon=answer.soon)
-    if answer.granted is None:
-        return answer.writes
-    if key is not None and key.unsettled and not claimed:
-        owner = snapshot.known.receipt(snapshot.namespace, key.status.run_id)
-        return _wait(run, amend(receipt, reason=Reason.KEY_HELD.value), soon=owner is None or owner.final)
-    if _too_late(run, receipt, blocked=receipt.status.reason in (Reason.LOCK_HELD, Reason.KEY_HELD)):
-        return _turn_away(run, receipt)
-
-    writes, receipt = answer.writes, answer.granted
+def _start(run: Run, candidate: checks.Candidate) -> list[Write]:
+    """Take the lock, then claim the key, then store the decision to resume the Job."""
+    snapshot, receipt, job, now = run.snapshot, candidate.receipt, candidate.job, second(run.snapshot.now)
+    if _too_late(run, receipt, blocked=waits.is_blocked(receipt)):
+        return _give_up(run, receipt)
+    writes: list[Write] = []
+    if checks.needs_lock(receipt):
+        answer = grants.ask(snapshot, receipt)
+        assert answer.granted is not None, "the checks have found the lock free"
+        writes, receipt = answer.writes, answer.granted
     if receipt.holds_lock:
         receipt = amend(receipt, lock=staleness.own_lock(run, receipt))
     receipt = amend(receipt, reason=Reason.STARTING.value, message="")
-    if keyed and not claimed:
+    key = checks.read_key(candidate)
+    if checks.has_key(candidate) and not (key and key.unsettled):
         if writes or not receipt.uid:  # a claim names a stored receipt, and comes after the lock
             return writes + store(run.stored, receipt, snapshot.now)
-        now = second(snapshot.now)
-        kind = EffectKind.DUPLICATE_KEY
-        writes = [
-            save(
-                side_effects.claim(
-                    snapshot, receipt, settings, key, kind=kind, key=spec.duplicate_key, claim_id=job.uid, at=now
-                )
-            )
-        ]
+        kind, text = EffectKind.DUPLICATE_KEY, receipt.spec.duplicate_key
+        claim = side_effects.claim(snapshot, receipt, run.settings, key, kind=kind, key=text, claim_id=job.uid, at=now)
+        writes = [save(claim)]
     receipt = amend(
         receipt,
         phase=Phase.RUNNING,
-        let_go_at=second(snapshot.now),
+        let_go_at=now,
         handed_must_reread=handoff.must_reread(snapshot, receipt),
         lock=receipt.status.lock if receipt.holds_lock else None,
     )
     return writes + store(run.stored, receipt, snapshot.now)
 
 
+def _under_current_settings(run: Run, receipt: RunReceipt) -> RunReceipt | None:
+    """A Job that waits follows edits to its settings. None until uncached reads have borne an edit out."""
+    snapshot, status = run.snapshot, receipt.status
+    if snapshot.cronjob is None or snapshot.cronjob.uid != receipt.spec.cron_job_uid:
+        return receipt
+    wanted, hold = snapshot.lock_of(run.settings, gated=True), status.hold
+    same_lock = (wanted and (wanted.lease, wanted.mode)) == (hold and (hold.lease, hold.mode))
+    # A run that has been granted its lock starts with that one.
+    if hold and (receipt.holds_lock or leases.names_run(snapshot.known.lease(hold.lease), receipt)):
+        same_lock = True
+    if same_lock and status.settings == run.settings.chosen:
+        return receipt
+    if not admitted.settings_are_current(snapshot):
+        return None
+    if not same_lock:
+        since = hold.queued_since if hold else receipt.spec.scheduled_at
+        receipt = amend(receipt, hold=wanted and replace(wanted, queued_since=since), lock=None)
+    return amend(receipt, settings=run.settings.chosen)
+
+
+def decide(run: Run, stored: RunReceipt, job: Job) -> list[Write]:
+    receipt = _under_current_settings(run, stored)
+    if receipt is None:
+        return []
+    candidate = checks.Candidate(run.snapshot, job, receipt, run.settings)
+    match checks.first_finding(candidate):
+        case checks.Prepare(writes):
+            return writes
+        case checks.Skip(reason, message):
+            lock = receipt.status.lock if receipt.holds_lock else None
+            return _close(run, amend(receipt, message=message, lock=lock), Phase.SKIPPED, reason)
+        case checks.Wait() as wait:
+            return _wait(run, receipt, wait)
+    return _start(run, candidate)
+
+
 def resume(run: Run, job: Job) -> list[Write]:
-    """Carry out a stored decision to let the Job go."""
+    """Carry out a stored decision to start the Job."""
     snapshot, receipt = run.snapshot, run.stored
     annotations = {}
     if receipt.holds_lock and (hold := receipt.status.hold):
@@ -132,6 +148,8 @@ def resume(run: Run, job: Job) -> list[Write]:
             return store(receipt, withdrawn, snapshot.now) if current and current.at_gate else []
         annotations[names.FENCING_TOKEN] = str(hold.fencing_token)
     spec: dict[str, object] = {"suspend": False}
+    if receipt.status.hold and job.spec.pod_replacement_policy != "Failed":  # it got its lock after its admission
+        spec["podReplacementPolicy"] = "Failed"
     if job.has_sidecar:
         handed = msgspec.json.encode(handoff.handoff(snapshot, receipt)).decode()
         spec["template"] = {"metadata": {"annotations": {names.HANDOFF: handed}}}

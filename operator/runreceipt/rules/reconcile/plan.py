@@ -9,7 +9,7 @@ from runreceipt.model.receipt import HoldMode, RunReceipt
 from runreceipt.rules.facts import Write
 from runreceipt.rules.locks import grants, leases
 from runreceipt.rules.reconcile import create_receipt, empty_slots, retention, track_job
-from runreceipt.rules.runs import receipt_spec, side_effects
+from runreceipt.rules.runs import side_effects
 from runreceipt.rules.snapshot import Snapshot
 
 
@@ -31,7 +31,7 @@ def _tidy(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
 
 def _keep_leases(snapshot: Snapshot) -> list[Write]:
     """Have each needed Lease ready before a run asks for it, and remove those that nothing needs."""
-    own = receipt_spec.wanted_hold(snapshot, snapshot.settings, gated=snapshot.guarded) if snapshot.cronjob else None
+    own = snapshot.lock_of(snapshot.settings, gated=snapshot.guarded) if snapshot.cronjob else None
     holds = [own] if own and snapshot.config.guard else []
     holds += [r.status.hold for r in snapshot.receipts if r.status.hold and not r.final]
     for hold in holds:
@@ -48,7 +48,7 @@ def _keep_leases(snapshot: Snapshot) -> list[Write]:
 
 def _tasks(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[], list[Write]]]]:
     """In order: what has ended is settled before anything new is judged against it."""
-    yield "ledger", partial(side_effects.tend, snapshot)
+    yield "side effects", partial(side_effects.tend, snapshot)
     for receipt in snapshot.receipts:
         if receipt.final:
             yield receipt.name, partial(_tidy, snapshot, receipt)
@@ -61,6 +61,7 @@ def _tasks(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[], list[Write]]]
             yield f"{receipt.name} lock", partial(grants.release, snapshot, receipt)
     yield "new receipt", partial(create_receipt.open_next, snapshot)
     yield "leases", partial(_keep_leases, snapshot)
+    yield "made-up slots", partial(retention.note_made_up, snapshot)
     yield "folding", partial(retention.fold, snapshot)
     yield "pruning", partial(retention.prune, snapshot)
 

@@ -1,10 +1,12 @@
 """Folding slots that never ran into one receipt, and pruning receipts."""
 
+from collections.abc import Iterator
+from datetime import datetime
 from itertools import pairwise
 
 from runreceipt.model.receipt import NextAction, RunReceipt, Slots, Trigger
-from runreceipt.rules.facts import Write
-from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.facts import Write, save
+from runreceipt.rules.receipts import made_up, outcomes
 from runreceipt.rules.receipts.verdict import amend, store
 from runreceipt.rules.settings import policies
 from runreceipt.rules.snapshot import Snapshot
@@ -15,6 +17,7 @@ def _story(receipt: RunReceipt) -> tuple[object, ...]:
     return (
         (spec.cron_job_uid, spec.schedule, spec.time_zone, spec.queue, spec.work),
         (status.phase, status.reason, status.window_cost, status.rule, status.took_over_from),
+        (status.cause and status.cause.reason, status.failing is None),
         lock and (lock.name, lock.state, lock.owner and lock.owner.key),
     )
 
@@ -26,6 +29,23 @@ def _is_bare(snapshot: Snapshot, receipt: RunReceipt) -> bool:
     holder = lease.record.holder if lease else None
     in_use = snapshot.known.job(status.job_uid) is not None or (holder is not None and holder.key == receipt.key)
     return receipt.never_ran and not in_use and not status.supersedes
+
+
+def _unnoted(snapshot: Snapshot) -> Iterator[tuple[RunReceipt, RunReceipt, datetime]]:
+    """Each success that made up a slot whose receipt does not say so yet: the run, that receipt and the slot."""
+    for run in snapshot.receipts:
+        if (slot := made_up.named_slot(run)) and outcomes.is_success(run):
+            for receipt in snapshot.receipts:
+                scheduled = receipt.spec.trigger == Trigger.SCHEDULE and not outcomes.is_success(receipt)
+                if scheduled and made_up.covers(receipt, slot) and made_up.range_of(receipt, slot) is None:
+                    yield run, receipt, slot
+
+
+def note_made_up(snapshot: Snapshot) -> list[Write]:
+    """A slot's own receipt records that it was made up, since the receipt of the run that did so is soon pruned."""
+    for run, receipt, slot in _unnoted(snapshot):
+        return [save(made_up.with_ranges(receipt, (made_up.Range(first=slot, last=slot, count=1, run_id=run.name),)))]
+    return []
 
 
 def fold(snapshot: Snapshot) -> list[Write]:
@@ -52,10 +72,12 @@ def fold(snapshot: Snapshot) -> list[Write]:
             ):
                 continue
             folded = amend(
-                earlier,
+                made_up.with_ranges(earlier, made_up.ranges(later)),
                 slots=Slots(first=range_.first, last=following.last, count=range_.count + following.count),
                 lock=later.status.lock,
                 message=later.status.message,
+                cause=later.status.cause,
+                failing=later.status.failing,
                 finished_at=later.status.finished_at,
                 next_retry_at=later.status.next_retry_at,
                 acknowledged=acknowledged,
@@ -86,6 +108,10 @@ def prune(snapshot: Snapshot) -> list[Write]:
         kept += [
             outcomes.unpaid(snapshot.known.receipts_in(snapshot.namespace, q)) for q in {r.spec.queue for r in trouble}
         ]
+    kept += [run for run, _, _ in _unnoted(snapshot)]
+    # A slot that is being made up keeps its receipt, which is where the result will be noted.
+    running_for = {made_up.named_slot(r) for r in receipts if not r.final} - {None}
+    kept += [r for r in receipts for slot in running_for if slot and made_up.covers(r, slot)]
     names = {r.name for r in kept if r}
     # A Job that outlived its receipt would be given another.
     return [

@@ -9,11 +9,12 @@ from runreceipt.model import names
 from runreceipt.model.receipt import MAX_OVERLAPS, Attempt, HoldMode, Phase, Reason, RunReceipt
 from runreceipt.rules.facts import Write
 from runreceipt.rules.locks import grants, leases, staleness, takeover
+from runreceipt.rules.receipts import waits
 from runreceipt.rules.receipts.decision_table import may_have_started
 from runreceipt.rules.receipts.verdict import amend, conclude, store
 from runreceipt.rules.reconcile import gate
 from runreceipt.rules.reconcile.finish import close, finish
-from runreceipt.rules.runs import merge_report, pods
+from runreceipt.rules.runs import merge_report, pods, receipt_spec, run_cause
 from runreceipt.rules.runs.job_state import Run
 from runreceipt.rules.snapshot import Snapshot
 
@@ -31,7 +32,8 @@ def _overlap(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> bool:
 
 def _with_overlaps(run: Run, receipt: RunReceipt) -> RunReceipt:
     snapshot, status, known = run.snapshot, receipt.status, run.snapshot.known
-    if status.started_at is None:
+    # Once the list is full it is left alone, or each new Job would rewrite the receipt of every other that runs.
+    if status.started_at is None or status.overlaps_omitted:
         return receipt
     others = list(snapshot.receipts)
     if status.dry_run_lease:
@@ -75,11 +77,16 @@ def _observed(run: Run, receipt: RunReceipt) -> RunReceipt:
     if job is not None and status.let_go_at is None and (job.status.start_time or not job.spec.suspend):
         was_held = job.gate is not None or status.reason == Reason.JOB_SUSPENDED
         receipt = amend(receipt, let_go_at=(job.status.start_time or run.snapshot.now) if was_held else job.created)
+    if not run.ending and run.snapshot.cronjob is not None:
+        receipt = amend(receipt, dry_run_lease=receipt_spec.lease_not_taken(run.snapshot, run.settings, status.hold))
     receipt = _with_overlaps(run, _with_witnessed_hold(run, run.with_attempts(receipt)))
+    receipt = run_cause.with_cause(run, receipt)
     lock = staleness.own_lock(run, receipt) if receipt.holds_lock else receipt.status.lock
     receipt = merge_report.with_lock(run.snapshot, receipt, lock, run.settings, run.spec)
     if run.outcome is not None:
         reason = receipt.status.reason or Reason.STOPPING
+    elif run.orphans and not (status.stop and status.stop.confirmed):
+        reason = Reason.ORPHANED
     elif run.gone is not None or (status.stop and status.stop.confirmed):
         reason = Reason.STOPPING
     elif run.spec.suspend and not (job and job.at_gate):
@@ -91,7 +98,7 @@ def _observed(run: Run, receipt: RunReceipt) -> RunReceipt:
 
 
 def _can_wait(run: Run, receipt: RunReceipt) -> bool:
-    """Whether all that is new is a pod's coming or going, which a larger change is about to follow."""
+    """True if only the list of pods has changed. That write is skipped, since a larger change is about to follow."""
     stored, status = run.stored.status, conclude(receipt, run.snapshot.now).status
     if (
         not run.stored.uid
@@ -129,12 +136,11 @@ def advance(snapshot: Snapshot, stored: RunReceipt, receipt: RunReceipt | None =
         if run.gone is None:
             return gate.decide(run, receipt, job)
         if run.gone.seen:
-            blocked = status.reason == Reason.LOCK_HELD
-            phase, reason = (Phase.SKIPPED, Reason.CLEAN_LOCK_SKIP) if blocked else (Phase.MISSED, Reason.JOB_DELETED)
+            phase, reason = waits.never_started(receipt, Reason.JOB_DELETED)
             return store(stored, close(snapshot, receipt, phase, reason), snapshot.now)
 
     receipt = _observed(run, receipt)
-    if run.has_ended():
+    if run.has_ended() and not run_cause.awaits_events(run, receipt):
         return finish(run, receipt)
     receipt = takeover.consider(run, receipt)
     if not _can_wait(run, receipt) and (writes := store(stored, receipt, snapshot.now)):

@@ -94,6 +94,24 @@ class Run:
         return self.outcome is not None or self.gone is not None or self.stopped
 
     @property
+    def orphans(self) -> list[Pod]:
+        """The pods that outlive a deleted Job, and that nothing has told to stop."""
+        gone = self.snapshot.known.gone
+        left = [pod for pod in self.pods if not (pod.metadata.deletion_timestamp or gone(pod.uid))] if self.gone else []
+        return [pod for pod in left if pod.metadata.controller("Job") is None and not pods.has_ended(pod)]
+
+    @property
+    def completed_as_orphan(self) -> bool:
+        """The Job was deleted without its pods, and they went on to do all that it asked for."""
+        done = [
+            pod
+            for pod in self.pods
+            if pod.status.phase == "Succeeded"
+            and not (pod.metadata.deletion_timestamp or pod.metadata.controller("Job"))
+        ]
+        return self.job is not None and self.gone is not None and len(done) >= (self.spec.completions or 1)
+
+    @property
     def pods_unseen(self) -> bool:
         counted = self.job.status.succeeded + self.job.status.failed if self.job else 0
         return counted > len(self.attempts) + self.stored.status.attempts_omitted

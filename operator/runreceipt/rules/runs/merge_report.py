@@ -14,6 +14,7 @@ from runreceipt.model.receipt import (
     LockState,
     Reads,
     Refusal,
+    RefusedCall,
     RunReceipt,
     RunRef,
     Sidecar,
@@ -55,12 +56,23 @@ def _turned_away(before: TurnedAway | None, pod: str, report: Report) -> TurnedA
     return TurnedAway(how=away.how, at=away.at, pod=pod, lock=away.lock, owner=away.owner, age_seconds=away.age_seconds)
 
 
+def _refused_call(before: RefusedCall | None, pod: str, report: Report) -> RefusedCall | None:
+    refused = report.refused_call
+    if before is not None and before.pod != pod and (refused is None or refused.at < before.at):
+        return before
+    return RefusedCall(error=refused.error, message=refused.message, at=refused.at, pod=pod) if refused else None
+
+
 def merged(receipt: RunReceipt, pod: str, report: Report, now: datetime) -> RunReceipt:
     status, sidecar = receipt.status, receipt.status.sidecar or Sidecar()
     if sidecar.pod == pod and report.sequence <= sidecar.sequence:
         return receipt
     if report.progress_at is None and (sidecar.pod != pod or sidecar.progress_at is None):
-        return receipt
+        # A malformed call is no progress, and can still be why the run fails.
+        refused = _refused_call(sidecar.refused_call, pod, report)
+        if refused == sidecar.refused_call:
+            return receipt
+        return amend(receipt, sidecar=replace(sidecar, refused_call=refused))
     stages = sorted({(s.at, s.name) for s in status.stages} | {(s.at, s.name) for s in report.stages})
     reads = _reads(status.reads, report)
     ago = report.first_read_seconds_ago
@@ -88,6 +100,7 @@ def merged(receipt: RunReceipt, pod: str, report: Report, now: datetime) -> RunR
             read_unlocked=sidecar.read_unlocked or report.read_unlocked,
             mutated_before_lock=sidecar.mutated_before_lock or report.mutated_before_lock,
             turned_away=_turned_away(sidecar.turned_away, pod, report),
+            refused_call=_refused_call(sidecar.refused_call, pod, report),
         ),
     )
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from runreceipt.model.builtin.cluster import Node
 from runreceipt.model.builtin.common import condition
 from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.lease import NodeHeartbeat
 from runreceipt.model.receipt import Attempt
 from runreceipt.rules.receipts.verdict import second
 from runreceipt.rules.snapshot import Snapshot
@@ -14,12 +15,28 @@ from runreceipt.rules.snapshot import Snapshot
 STOP_MARGIN = timedelta(seconds=30)
 # A dead node stays Ready for up to 50 s, so a shorter wait would prove nothing.
 NODE_VERDICT = timedelta(seconds=60)
+HEARTBEATS = "kube-node-lease"
 OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 def ready_since(node: Node | None) -> datetime | None:
     ready = condition(node.status.conditions, "Ready") if node else None
     return (ready.last_transition_time or node.created) if ready and node else None
+
+
+def _node_saw_it_out(snapshot: Snapshot, tried: Attempt, ready: datetime, grace: timedelta) -> bool:
+    """Whether the node of a deleted pod was alive for long enough afterwards to have stopped it.
+
+    Some clusters show a dead node as Ready for minutes, so its kubelet's own heartbeat must bear that out.
+    """
+    assert tried.gone_at is not None
+    since = max(tried.gone_at, ready)
+    if not snapshot.reached_or_wake(since + max(grace + STOP_MARGIN, NODE_VERDICT)):
+        return False
+    heartbeat = snapshot.uncached.read(NodeHeartbeat, HEARTBEATS, tried.node)
+    renewed = heartbeat.spec.renew_time if heartbeat else None
+    # A node with no heartbeat Lease, such as a virtual one, has only its Ready condition to show.
+    return renewed is None or renewed >= since + grace + STOP_MARGIN
 
 
 def confirm_end(
@@ -38,11 +55,7 @@ def confirm_end(
         node is None
         or any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints)
         or (force and (overdue or ready is None))
-        or (
-            tried.gone_at
-            and ready
-            and snapshot.reached_or_wake(max(tried.gone_at, ready) + max(grace + STOP_MARGIN, NODE_VERDICT))
-        )
+        or (tried.gone_at and ready and _node_saw_it_out(snapshot, tried, ready, grace))
     ):
         return replace(tried, finished_at=second(snapshot.now)), ""
     snapshot.wake_in(15)

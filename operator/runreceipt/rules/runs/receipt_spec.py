@@ -3,13 +3,14 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from runreceipt.model import names
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.batch import Job
 from runreceipt.model.receipt import (
     Condition,
     Hold,
-    HoldMode,
     Mutation,
     NextAction,
     Phase,
@@ -21,7 +22,7 @@ from runreceipt.model.receipt import (
     Trigger,
     WindowCost,
 )
-from runreceipt.model.settings import Settings
+from runreceipt.model.settings import Settings, Work
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.receipts.decision_table import LOCK_SKIPS
 from runreceipt.rules.receipts.verdict import second
@@ -40,7 +41,7 @@ def job_name(cronjob: str, slot: datetime) -> str:
 def duplicate_key(settings: Settings, slot: datetime, zone: ZoneInfo, *, manual_job: Job | None = None) -> str:
     """A manual Job is held to the key that the user set, unless it overrides it or names the slot that it reruns."""
     if manual_job is not None:
-        rerun = manual_job.annotated_time(names.SLOT)
+        rerun = manual_job.named_slot
         if flag(manual_job.metadata.annotations.get(names.OVERRIDE_KEY)) or not (rerun or settings.duplicate_key):
             return manual_job.uid
         slot = rerun or slot
@@ -67,10 +68,16 @@ def blank_receipt(
     snapshot: Snapshot, name: str, cronjob_uid: str, slot: datetime, settings: Settings, manual_job: Job | None = None
 ) -> RunReceipt:
     """A receipt that is not stored yet, with no verdict."""
-    zone = snapshot.schedule.zone if snapshot.schedule else ZoneInfo("UTC")
+    zone = snapshot.zone
     closes = slot + settings.window if settings.window else start_deadline(snapshot, slot) or snapshot.next_slot(slot)
+    named_slot = manual_job.named_slot if manual_job else None
     return RunReceipt(
-        metadata=Meta(name=name, namespace=snapshot.namespace, labels={names.CRONJOB: snapshot.name}),
+        metadata=Meta(
+            name=name,
+            namespace=snapshot.namespace,
+            labels={names.CRONJOB: snapshot.name},
+            annotations={names.SLOT: instant(named_slot)} if named_slot else {},
+        ),
         spec=ReceiptSpec(
             cron_job=snapshot.name,
             cron_job_uid=cronjob_uid,
@@ -102,18 +109,22 @@ def blank_receipt(
     )
 
 
-def named_lease(snapshot: Snapshot, settings: Settings) -> str:
-    return names.named_lease(snapshot.namespace, settings.lock, snapshot.config.namespace) if settings.lock else ""
-
-
 def wanted_hold(snapshot: Snapshot, settings: Settings, *, gated: bool) -> Hold | None:
-    """The lock that a run needs. An unguarded one holds only its CronJob's own."""
-    mode = HoldMode(settings.lock_mode.value) if gated else HoldMode.WITNESS
-    if gated and settings.lock:
-        return Hold(name=settings.lock, lease=named_lease(snapshot, settings), mode=mode)
-    if snapshot.exclusive or mode == HoldMode.ON_REQUEST:
-        return Hold(name=snapshot.name, lease=names.own_lease(snapshot.namespace, snapshot.name), mode=mode)
-    return None
+    return snapshot.lock_of(settings, gated=gated)
+
+
+def lease_not_taken(snapshot: Snapshot, settings: Settings, hold: Hold | None) -> str:
+    """The Lease that a run would wait for if it were guarded and started now, unless that is the one it has."""
+    wanted = snapshot.lock_of(settings, gated=True)
+    return wanted.lease if wanted and not (hold and hold.lease == wanted.lease) else ""
+
+
+def as_lock_only(receipt: RunReceipt, job: Job) -> RunReceipt:
+    """For a Job that shares the CronJob's lock and does other work. It has no key, and a skip costs nothing."""
+    annotations = {**receipt.metadata.annotations, names.LOCK_ONLY: "true"}
+    annotations.pop(names.SLOT, None)
+    spec = replace(receipt.spec, duplicate_key=job.uid, work=Work.MAINTENANCE)
+    return replace(receipt, metadata=replace(receipt.metadata, annotations=annotations), spec=spec)
 
 
 def oldest_unserved(snapshot: Snapshot, slot: datetime) -> datetime:

@@ -7,23 +7,31 @@ from msgspec.structs import replace
 from runreceipt.model import names
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.pods import Pod
-from runreceipt.model.effect import EffectKind, EffectSpec, EffectState, EffectStatus, Resolution, SideEffect
-from runreceipt.model.receipt import MAX_KEYS_LISTED, Effects, Phase, RunReceipt
+from runreceipt.model.effect import (
+    ABORTED_RETENTION,
+    KEY_RETENTION,
+    EffectKind,
+    EffectSpec,
+    EffectState,
+    EffectStatus,
+    Resolution,
+    SideEffect,
+)
+from runreceipt.model.receipt import MAX_KEYS_LISTED, Effects, Phase, Reason, RunReceipt
 from runreceipt.model.settings import Settings
 from runreceipt.rules.facts import Write, save
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.decision_table import may_have_started
 from runreceipt.rules.receipts.verdict import second
 from runreceipt.rules.runs import pods
+from runreceipt.rules.settings import effective
 from runreceipt.rules.snapshot import Snapshot
-
-KEY_RETENTION = timedelta(days=30)
-# Long enough for its run to count it, and for a late retry of its request to find it.
-ABORTED_RETENTION = timedelta(days=1)
 
 
 def _with_status(effect: SideEffect, status: EffectStatus) -> SideEffect:
     """Labels follow the status, so that only unsettled keys are watched and only expired ones are listed."""
     labels = {k: v for k, v in effect.metadata.labels.items() if k not in (names.UNSETTLED, names.EXPIRES)}
-    labels |= {names.CRONJOB: status.cron_job, names.JOB_UID: status.job_uid}
+    labels |= {names.CRONJOB: status.cron_job, names.JOB_UID: status.job_uid, names.STATE: status.state.value}
     if status.settled_at is None:
         labels[names.UNSETTLED] = "true"
     else:
@@ -110,6 +118,25 @@ def tally(claims: list[SideEffect]) -> Effects:
     )
 
 
+def _seen_to_fail(receipt: RunReceipt) -> bool:
+    """Whether someone witnessed that the run did not do its work."""
+    status = receipt.status
+    if status.phase in (Phase.SUCCEEDED, Phase.UNKNOWN):
+        return status.phase == Phase.UNKNOWN and status.let_go_at is None
+    if status.phase != Phase.DISPLACED and status.reason != Reason.JOB_DELETED:
+        return True  # Kubernetes failed the Job, or the workload said that it skipped
+    # The Job was stopped or deleted, so it has no outcome, and only its pods' exit codes are left.
+    ran = [tried for tried in status.attempts if tried.started_at or (tried.gone_at and tried.node)]
+    return all(tried.exit_code for tried in ran) and (bool(ran) or not may_have_started(receipt))
+
+
+def duplicate_key_state(receipt: RunReceipt | None, *, idempotent: bool) -> EffectState:
+    """What the end of a run makes of its duplicate key. `receipt` is None if the receipt and its Job are both gone."""
+    if receipt is not None and outcomes.is_success(receipt):
+        return EffectState.COMMITTED
+    return EffectState.ABORTED if idempotent or (receipt and _seen_to_fail(receipt)) else EffectState.IN_DOUBT
+
+
 def tend(snapshot: Snapshot) -> list[Write]:
     """Settle the claims of this CronJob's runs that their owners no longer can."""
     writes = []
@@ -119,15 +146,14 @@ def tend(snapshot: Snapshot) -> list[Write]:
             continue
         receipt = snapshot.known.receipt(snapshot.namespace, status.run_id)
         receipt = receipt or snapshot.uncached.read(RunReceipt, snapshot.namespace, status.run_id)
+        if receipt is not None and receipt.status.job_uid not in ("", status.job_uid):
+            receipt = None  # a later Job has taken its name
         # A deleted receipt is written again for as long as its Job is there.
         over = receipt.final if receipt else snapshot.known.job(status.job_uid) is None
         if effect.spec.kind == EffectKind.DUPLICATE_KEY:
-            succeeded = receipt is not None and receipt.status.phase == Phase.SUCCEEDED
-            after = (
-                settled(effect, EffectState.COMMITTED if succeeded else EffectState.ABORTED, snapshot.now)
-                if over
-                else effect
-            )
+            settings = effective.restore(receipt.status.settings) if receipt else snapshot.settings
+            state = duplicate_key_state(receipt, idempotent=settings.idempotent)
+            after = settled(effect, state, snapshot.now) if over else effect
         else:
             pod = next((pod for pod in snapshot.known.pods_of(status.job_uid) if pod.name == status.pod), None)
             attempts = receipt.status.attempts if receipt else ()

@@ -71,7 +71,7 @@ def _interrupted(snapshot: Snapshot, receipt: RunReceipt, pod: Pod, report: Repo
     if report.progress_at is None and (own is None or own.started_at is None):
         return False
     # A restarted container asks at once, sooner than a watch can tell of the restart.
-    containers = pods.user_containers(snapshot.uncached.read(Pod, pod.namespace, pod.name) or pod)
+    containers = (snapshot.uncached.read(Pod, pod.namespace, pod.name) or pod).user_containers
     return any(
         c.restart_count or ((end := c.state.terminated or c.last_state.terminated) and end.exit_code)
         for c in containers

@@ -1,0 +1,95 @@
+"""What the webhook decides about a new Job: whether to hold it at the gate, and with what."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.rules.facts import Known, Uncached
+from runreceipt.rules.gate import admitted
+from runreceipt.rules.guard import eligibility, slot_variables
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.runs import receipt_spec
+from runreceipt.rules.settings import policies
+from runreceipt.rules.snapshot import Snapshot
+
+Json = dict[str, Any]
+
+
+class Admission(NamedTuple):
+    # The Job to store. If `held`, the caller passes it through `inject.guard` first.
+    body: Json
+    held: bool = False
+    locked: bool = False
+    sidecar: bool = False
+    warning: str = ""
+
+
+def admit(known: Known, uncached: Uncached, body: Mapping[str, Any], now: datetime, *, labelled: bool) -> Admission:
+    """`labelled`: the guard label, on the Job or on its Namespace, is what sent the Job to the webhook."""
+    job = _with_cronjob_named(msgspec.convert(body, Job))
+    if not job.cronjob_name:
+        return _not_held(body, job, None, _has_no_cronjob(job))
+    snapshot = Snapshot(known, uncached, job.namespace, job.cronjob_name, now)
+    if not _cached_cronjob_will_do(snapshot, job):
+        uncached.read(CronJob, job.namespace, job.cronjob_name)
+    cronjob = snapshot.cronjob
+    if cronjob is None and not job.cronjob_uid:
+        return _not_held(body, job, None, _has_no_cronjob(job))
+    if cronjob is not None and job.cronjob_uid not in ("", cronjob.uid):
+        cronjob = None
+    guarded = labelled or (cronjob is not None and snapshot.guarded)
+    if not (known.config.guard and guarded and eligibility.holds(job, cronjob)):
+        return _not_held(body, job, cronjob)
+    held = eligibility.unmarked(body)
+    annotations = {**(held["metadata"].get("annotations") or {}), names.CRONJOB: snapshot.name}
+    held["metadata"] = held["metadata"] | {"annotations": annotations}
+    if cronjob is None:
+        # Its CronJob has just been deleted. It waits for the garbage collector, and does not run unprotected.
+        return Admission(held, held=True, locked=True)
+    settings, requested = snapshot.settings_of(job), _requested_at(job, held["spec"], now)
+    annotations[names.ADMITTED] = admitted.stamp(snapshot, job, requested)
+    held["spec"] = slot_variables.with_slot(held["spec"], job.slot or job.named_slot or requested, snapshot.zone)
+    return Admission(held, held=True, locked=eligibility.locked(cronjob, settings), sidecar=settings.sidecar)
+
+
+def _with_cronjob_named(job: Job) -> Job:
+    """A restored Job that release 0.1.0 held has no owner and no annotation, but its name may give its CronJob."""
+    slot, prefix = job.annotated_time(names.SCHEDULED_AT), job.name.rpartition("-")[0]
+    if job.cronjob_name or job.gate is None or slot is None or job.name != receipt_spec.job_name(prefix, slot):
+        return job
+    return replace(job, metadata=replace(job.metadata, annotations={**job.metadata.annotations, names.CRONJOB: prefix}))
+
+
+def _cached_cronjob_will_do(snapshot: Snapshot, job: Job) -> bool:
+    """For a scheduled Job, a copy that may be out of date will do if it already asks for every protection."""
+    cached = snapshot.cronjob
+    if job.slot is None or cached is None or cached.uid != job.cronjob_uid or cached.spec.job_template.spec.suspend:
+        return False
+    settings = snapshot.settings_of(job)
+    return settings.sidecar and eligibility.locked(cached, settings)
+
+
+def _requested_at(job: Job, spec: Mapping[str, Any], now: datetime) -> datetime:
+    """The API server may call the webhook twice for one Job. The second call keeps the time of the first."""
+    earlier = slot_variables.slots_in(spec) if job.gate == names.HELD else ()
+    return next(filter(None, (admitted.near(text, now) for text in earlier)), second(now))
+
+
+def _has_no_cronjob(job: Job) -> str:
+    if named := job.metadata.annotations.get(names.CRONJOB):
+        return f"this Job is not held and takes no lock: namespace {job.namespace} has no CronJob {named[:100]!r}"
+    if job.gate is None and job.metadata.labels.get(names.GUARD) not in policies.GUARD_ON:
+        return ""
+    return (
+        "this Job is not held and takes no lock, because no CronJob owns it."
+        f" To make it wait for a CronJob's lock, give it the annotation {names.CRONJOB}: NAME"
+    )
+
+
+def _not_held(body: Mapping[str, Any], job: Job, cronjob: CronJob | None, warning: str = "") -> Admission:
+    return Admission(eligibility.released(body, job, cronjob), warning=warning)
