@@ -69,7 +69,7 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             parsed = None
         if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
-            raise DatabaseError("the database's URL must have the form postgresql://USER:PASSWORD@HOST:PORT/NAME")
+            raise ValueError("the database's URL must have the form postgresql://USER:PASSWORD@HOST:PORT/NAME")
         parsed = parsed.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **parsed.query})
         # No prepared statements, which a pooler in transaction mode may not support.
         return cls(sa.create_engine(parsed, pool_pre_ping=True, connect_args={"prepare_threshold": None}))

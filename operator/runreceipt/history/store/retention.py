@@ -34,6 +34,11 @@ def reserve(capacity: int) -> int:
     return min(capacity // 10, LARGEST_RESERVE)
 
 
+def warn_below(capacity: int) -> int:
+    """The alert RunReceiptHistoryDiskLow has the same limit."""
+    return 2 * reserve(capacity)
+
+
 def _drop_logs(before: int, connection: sa.Connection) -> int:
     oldest = sa.select(logs.c.id).where(logs.c.at < before).order_by(logs.c.at).limit(BATCH // 10)
     return connection.execute(logs.delete().where(logs.c.id.in_(oldest))).rowcount

@@ -1,0 +1,116 @@
+"""The service's status, for `doctor`, and the same as Prometheus metrics."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from importlib.metadata import version
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from runreceipt.formats import durations
+from runreceipt.history import api
+from runreceipt.history.access.tickets import Tickets
+from runreceipt.history.archive import Archive
+from runreceipt.history.notify.notifier import Notifier
+from runreceipt.history.options import Options
+from runreceipt.history.store import retention
+from runreceipt.history.upkeep import Upkeep
+
+LAGGING_SECONDS = 60
+_VERSION = version("runreceipt")
+
+
+@dataclass
+class Health:
+    install: str
+    dialect: str
+    options: Options
+    synced: asyncio.Event
+    upkeep: Upkeep
+    archive: Archive
+    tickets: Tickets
+    notifier: Notifier
+
+    @property
+    def database_up(self) -> bool:
+        return self.upkeep.migrated.is_set() and not self.archive.error
+
+    def _faults(self) -> Iterator[str]:
+        """The problems that have no alert of their own."""
+        if error := self.upkeep.error or self.archive.error:
+            yield f"It cannot write to its database: {error.rstrip('.')}."
+        elif not self.upkeep.migrated.is_set():
+            yield "It is still preparing its database."
+        if not self.synced.is_set():
+            yield "It has not finished reading the cluster."
+        if not self.tickets.trusted:
+            yield "It trusts no ticket, because it has not seen its ValidatingAdmissionPolicy refuse a forged one."
+        if self.notifier.problem:
+            yield self.notifier.problem
+
+    def status(self) -> api.Status:
+        space, lag, notifier = self.upkeep.space, self.archive.lag, self.notifier
+        problems = list(self._faults())
+        if lag > LAGGING_SECONDS:
+            problems.append(f"The archive is {durations.show(lag)} behind.")
+        if space and space.free is not None and space.free < retention.warn_below(space.capacity or 0):
+            problems.append(f"Its volume has only {space.free // 2**20} MiB free.")
+        failures = sorted(notifier.failures.values(), key=lambda failure: (failure.failing, failure.at))
+        problems += [f"Notifications do not reach {f.destination}: {f.error}." for f in failures if f.failing]
+        return api.Status(
+            version=_VERSION,
+            database=self.dialect,
+            problems=tuple(problems),
+            database_up=self.database_up,
+            history_since=self.upkeep.since,
+            lag_seconds=round(lag, 1),
+            size_bytes=space.size if space else None,
+            free_bytes=space.free if space else None,
+            capacity_bytes=space.capacity if space else None,
+            dropped_early_at=self.upkeep.dropped_early_at,
+            keep_detail_days=self.options.keep.detail / timedelta(days=1),
+            keep_days=self.options.keep.everything / timedelta(days=1),
+            keeps_logs=self.options.keep_logs,
+            destinations=tuple(notifier.destinations),
+            undelivered=sum(notifier.undelivered.values()),
+            last_failed_delivery=failures[-1] if failures else None,
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        status, notifier = self.status(), self.notifier
+        dropped = status.dropped_early_at
+        for name, text, value in (
+            ("healthy", "1 while it can archive, take tickets and use its destinations.", not any(self._faults())),
+            ("lag_seconds", "The age of the oldest change that is not archived yet.", status.lag_seconds),
+            ("database_bytes", "The size of the database.", status.size_bytes),
+            ("free_bytes", "The free space on SQLite's volume.", status.free_bytes),
+            ("capacity_bytes", "The size of SQLite's volume.", status.capacity_bytes),
+            (
+                "dropped_early_timestamp_seconds",
+                "When detail was last dropped for space.",
+                dropped and dropped.timestamp(),
+            ),
+        ):
+            if value is not None:
+                family = GaugeMetricFamily(f"runreceipt_history_{name}", text, labels=["install"])
+                family.add_metric([self.install], float(value))
+                yield family
+        failures, names = notifier.failures, notifier.destinations
+        for name, text, values in (
+            ("undelivered", "Messages in the outbox.", {n: notifier.undelivered.get(n, 0) for n in names}),
+            (
+                "delivery_failing",
+                "1 if the last delivery failed.",
+                {n: n in failures and failures[n].failing for n in names},
+            ),
+            (
+                "last_failed_delivery_timestamp_seconds",
+                "When one last failed.",
+                {n: f.at.timestamp() for n, f in failures.items()},
+            ),
+        ):
+            family = GaugeMetricFamily(f"runreceipt_history_{name}", text, labels=["install", "destination"])
+            for destination, each in values.items():
+                family.add_metric([self.install, destination], float(each))
+            yield family

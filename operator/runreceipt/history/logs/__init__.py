@@ -1,0 +1,1 @@
+"""The last lines of containers that failed or were stopped."""

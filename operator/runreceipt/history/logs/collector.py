@@ -1,0 +1,129 @@
+"""Watches the pods of Jobs, and reads the log of each container that fails or is stopped."""
+
+import asyncio
+from urllib.parse import urlencode
+
+import aiohttp
+
+from runreceipt.history.api import Log
+from runreceipt.history.archive import Archive
+from runreceipt.history.logs import masking
+from runreceipt.history.logs.absence import opted_out
+from runreceipt.history.logs.wanted import Wanted, wanted
+from runreceipt.history.options import Options
+from runreceipt.kube.cache import Cache
+from runreceipt.kube.client import ApiError, Client
+from runreceipt.kube.store import Store
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.rules.facts import Uncached
+from runreceipt.rules.snapshot import Snapshot
+
+# More is read than is kept, so that a secret which straddles the cut is still recognised.
+READ_LINES = masking.MAX_LINES + 100
+READ_BYTES = 4 * masking.MAX_BYTES
+READS_AT_ONCE = 4
+FOLLOWS_AT_ONCE = 50
+READ_SECONDS = 30
+LONGEST_FOLLOW_SECONDS = 3600
+TRIES = 3
+# The kubelet sends this as the log, with status 200, once the runtime has removed the container.
+REMOVED = b"unable to retrieve container logs for "
+
+
+class Collector:
+    def __init__(self, client: Client, cache: Cache, archive: Archive, options: Options) -> None:
+        self._client, self._cache, self._archive, self._options = client, cache, archive, options
+        self._masker = masking.Masker(options.masks)
+        # For the watch of pods to fill. It keeps only those that have a log to read.
+        self.pods: Store[Pod] = Store(
+            lambda pod: options.keep_logs and any(wanted(pod)) and cache.serves(pod),
+            job=lambda pod: (pod.metadata.job_uid,),
+        )
+        # By pod UID: the logs that have been read, or are being read.
+        self._begun: dict[str, set[tuple[str, int, bool]]] = {}
+        self._turns = {False: asyncio.Semaphore(READS_AT_ONCE), True: asyncio.Semaphore(FOLLOWS_AT_ONCE)}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self) -> None:
+        """Call it once the cache is synced, since a policy may say that a log is not to be kept."""
+        self.pods.listeners.append(self._on_pod)
+        self._cache.receipts.listeners.append(self._on_receipt)
+        for pod in self.pods:
+            self._begin(pod)
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if new is not None:
+            self._begin(new)
+        elif old is not None:
+            self._begun.pop(old.uid, None)
+
+    def _on_receipt(self, _: RunReceipt | None, new: RunReceipt | None) -> None:
+        for pod in self.pods.find("job", new.status.job_uid) if new else ():
+            self._begin(pod)
+
+    def _begin(self, pod: Pod) -> None:
+        cache, now = self._cache, self._cache.clock()
+        receipts = cache.receipts.find("job", pod.metadata.job_uid)
+        # A Job with no receipt is not a CronJob's, or will get one in a moment.
+        receipt = next((each for each in receipts if each.namespace == pod.namespace), None)
+        if receipt is None or opted_out(receipt):
+            return
+        if not Snapshot(cache, Uncached(), receipt.namespace, receipt.spec.cron_job, now).settings.keep_logs:
+            return
+        begun = self._begun.setdefault(pod.uid, set())
+        for each in wanted(pod):
+            key = each.container, each.restart, each.previous
+            if key not in begun and (each.ended_at or now) >= now - self._options.keep.detail:
+                begun.add(key)
+                self._tasks.add(task := asyncio.create_task(self._collect(pod, each)))
+                task.add_done_callback(self._tasks.discard)
+
+    async def _collect(self, pod: Pod, which: Wanted) -> None:
+        namespace = self._cache.namespaces.get("", pod.namespace)
+        if namespace is None:
+            return
+        data, missing = b"", ""
+        for tried in range(TRIES):
+            await asyncio.sleep(2 * tried)
+            try:
+                async with self._turns[which.follow]:
+                    data = await self._read(pod, which)
+                missing = "The node had already removed the container." if data.startswith(REMOVED) else ""
+                break
+            except ApiError as error:
+                gone = error.status == 404
+                missing = "Its pod was deleted before the log was read." if gone else f"It could not be read: {error}"
+                if gone:
+                    break
+        tail = await asyncio.to_thread(self._masker.tail, data[-READ_BYTES:], starts_midway=len(data) > READ_BYTES)
+        entry = Log(
+            pod=pod.name,
+            container=which.container,
+            restart=which.restart,
+            at=which.ended_at or self._cache.clock().replace(microsecond=0),
+            exit_code=which.exit_code,
+            text="" if missing else tail.text,
+            truncated=tail.truncated,
+            missing=missing[:512],
+        )
+        self._archive.add_log(entry, namespace, pod.metadata.job_uid)
+
+    async def _read(self, pod: Pod, which: Wanted) -> bytes:
+        """At least the last READ_BYTES, and more only if there is more."""
+        flags = {"follow": which.follow, "previous": which.previous}
+        query = {"container": which.container, "tailLines": READ_LINES} | {k: "true" for k in flags if flags[k]}
+        grace = min(pod.spec.termination_grace_period_seconds, LONGEST_FOLLOW_SECONDS) if which.follow else 0
+        limit = aiohttp.ClientTimeout(total=READ_SECONDS + grace)
+        path = f"{Pod.resource.path(pod.namespace, pod.name)}/log?{urlencode(query)}"
+        data = bytearray()
+        async with await self._client.open("GET", path, limit=limit) as response:
+            try:
+                async for chunk in response.content.iter_any():
+                    data += chunk
+                    del data[: -READ_BYTES - 1]
+            except (aiohttp.ClientError, TimeoutError) as error:
+                # What a stopping container has printed so far is worth keeping.
+                if not (which.follow and data):
+                    raise ApiError(0, f"the reply was cut short: {error!r}") from error
+        return bytes(data)

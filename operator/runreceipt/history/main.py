@@ -1,0 +1,130 @@
+"""The `runreceipt-history` command."""
+
+import argparse
+import asyncio
+import importlib.util
+import logging
+import os
+import sqlite3
+import sys
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+from kubernetes.aio.config import ConfigException
+from pythonjsonlogger.json import JsonFormatter
+
+from runreceipt.formats import durations
+from runreceipt.kube.client import ApiError, Client
+from runreceipt.model.config import Config
+
+# In the environment, since it holds a password and a process's arguments are easy to see.
+DATABASE_URL = "RUNRECEIPT_DATABASE_URL"
+
+
+def parser() -> argparse.ArgumentParser:
+    config = Config()
+    root = argparse.ArgumentParser(
+        prog="runreceipt-history",
+        description="Archives receipts, actions and failure logs, answers queries about them, and sends notifications.",
+        epilog=f"To use PostgreSQL, leave --sqlite out and put its URL in ${DATABASE_URL}.",
+    )
+    add = root.add_argument
+    add("command", nargs="?", choices=["backup"], help="write a consistent copy of the SQLite database to stdout")
+    add("--version", action="version", version=version("runreceipt"))
+    add("--kubeconfig", help="default: the pod's credentials in a cluster, else $KUBECONFIG or ~/.kube/config")
+    add("--context", help="the kubeconfig's context")
+    add("--namespace", default=config.namespace, help="the operator's")
+    add("--name", default=config.name, help="the operator's")
+    add("--namespace-selector", default="{}", metavar="JSON", help="the labels of the namespaces that it serves")
+    add("--team-labels", default="", metavar="A,B", help="the labels that may name a CronJob's team, best first")
+    add("--controller-time-zone", default="UTC", help="the zone of CronJobs that have no timeZone")
+    add("--bind", default="", help="the address to listen on (default: all)")
+    add("--port", type=int, default=8080, help="the API and the web page")
+    add("--metrics-port", type=int, default=8081, help="/metrics, /healthz and /readyz")
+    add("--sqlite", type=Path, metavar="FILE", help="the database")
+    add("--keep-detail", default="30d", metavar="DURATION", help="for logs and uneventful successes")
+    add("--keep", default="400d", metavar="DURATION", help="for other receipts, actions and daily totals")
+    add("--no-logs", action="store_true", help="read no container's log")
+    add("--mask", action="append", default=[], metavar="RE2", help="also mask this in logs; may be repeated")
+    add("--destinations", type=Path, metavar="FILE", help="where notifications go")
+    add("--url", default="", help="the web page's address, for the links in notifications")
+    add("--log-level", type=str.upper, default="INFO", choices=["DEBUG", "INFO", "WARNING", "ERROR"])
+    return root
+
+
+def _config(args: argparse.Namespace) -> Config:
+    return Config(
+        name=args.name,
+        namespace=args.namespace,
+        bind=args.bind,
+        port=args.port,
+        metrics_port=args.metrics_port,
+        controller_time_zone=args.controller_time_zone,
+        namespace_selector=msgspec.json.decode(args.namespace_selector, type=dict[str, str]),
+        team_labels=tuple(filter(None, map(str.strip, args.team_labels.split(",")))),
+    )
+
+
+def _backup(file: Path) -> None:
+    """The copy passes through a file beside the database, since the pod has nowhere else to write."""
+    copy = file.with_name(f"backup-{os.getpid()}.tmp")
+    try:
+        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=rw", uri=True)) as source:
+            source.execute("VACUUM INTO ?", (str(copy),))
+        with copy.open("rb") as reader:
+            while chunk := reader.read(1 << 20):
+                sys.stdout.buffer.write(chunk)
+    finally:
+        copy.unlink(missing_ok=True)
+
+
+async def _serve(args: argparse.Namespace) -> None:
+    # Only now, so that --help and the message about the extra work without it.
+    from runreceipt.history import service
+    from runreceipt.history.logs import masking
+    from runreceipt.history.options import Options
+    from runreceipt.history.store.database import Database
+    from runreceipt.history.store.retention import Keep
+
+    keep = Keep(durations.parse(args.keep_detail), durations.parse(args.keep))
+    if not keep.detail or keep.detail > keep.everything:
+        raise ValueError("--keep-detail must be longer than nothing, and no longer than --keep")
+    for pattern in args.mask:
+        masking.compiled(pattern)
+    options = Options(keep, not args.no_logs, tuple(args.mask), args.destinations, args.url.strip())
+    database = Database.sqlite(args.sqlite) if args.sqlite else Database.postgresql(os.environ[DATABASE_URL])
+    config = _config(args)
+    in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and not (args.kubeconfig or os.environ.get("KUBECONFIG"))
+    client = await Client.connect(in_cluster=in_cluster, kubeconfig=args.kubeconfig, context=args.context)
+    try:
+        await service.serve(client, config, database, options)
+    finally:
+        await client.close()
+        database.close()
+
+
+def main() -> None:
+    arguments = parser()
+    args = arguments.parse_args()
+    if bool(args.sqlite) == bool(os.environ.get(DATABASE_URL)):
+        arguments.error(f"give either --sqlite or ${DATABASE_URL}")
+    if args.command == "backup" and not args.sqlite:
+        arguments.error("backup is for SQLite: use pg_dump for PostgreSQL")
+    if args.command == "backup" and sys.stdout.isatty():
+        arguments.error("backup writes a database to stdout: redirect it to a file, and leave out kubectl's -t")
+    if args.command is None and not importlib.util.find_spec("sqlalchemy"):
+        arguments.error("its packages are missing: install runreceipt[history]")
+    handler = logging.StreamHandler(sys.stdout)
+    renamed = {"levelname": "level", "name": "logger"}
+    handler.setFormatter(JsonFormatter(["levelname", "name", "message"], rename_fields=renamed, timestamp="time"))
+    logging.basicConfig(level=args.log_level, handlers=[handler])
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+    try:
+        if args.command == "backup":
+            _backup(args.sqlite)
+        else:
+            asyncio.run(_serve(args))
+    except (ApiError, ConfigException, OSError, ValueError, sqlite3.Error) as error:
+        sys.exit(f"runreceipt-history: {error}")

@@ -1,0 +1,148 @@
+"""Wires the history service together and runs it."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import prometheus_client as prometheus
+from aiohttp import web
+
+from runreceipt.history import mark
+from runreceipt.history.access.reviews import Reviews
+from runreceipt.history.access.scope import Scopes
+from runreceipt.history.access.tickets import Tickets
+from runreceipt.history.archive import Archive
+from runreceipt.history.health import Health
+from runreceipt.history.live import Live
+from runreceipt.history.logs.collector import Collector
+from runreceipt.history.notify.notifier import Notifier
+from runreceipt.history.options import Options
+from runreceipt.history.reader import Reader
+from runreceipt.history.server import Api
+from runreceipt.history.store.database import Database
+from runreceipt.history.upkeep import Upkeep
+from runreceipt.kube import leader
+from runreceipt.kube.cache import Cache
+from runreceipt.kube.client import Client
+from runreceipt.kube.informers import Informers
+from runreceipt.kube.store import Store
+from runreceipt.kube.watch import Watch
+from runreceipt.kube.watch_one import WatchOne
+from runreceipt.model.action import RunAction
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.events import Event
+from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.config import Config
+from runreceipt.model.lease import Lease
+from runreceipt.model.receipt import RunReceipt
+
+log = logging.getLogger(__name__)
+
+SHUTDOWN_SECONDS = 2
+
+
+def _probes(health: Health, watches: list[Watch[Any]]) -> web.Application:
+    """A database that is down fails no probe: a restart would not mend it, and `doctor` must still get an answer."""
+    registry = prometheus.CollectorRegistry()
+    registry.register(health)
+    prometheus.ProcessCollector(registry=registry)
+
+    async def alive(_: web.Request) -> web.Response:
+        dead = ", ".join(sorted(watch.kind.resource.plural for watch in watches if not watch.alive))
+        return web.Response(status=503, text=f"dead watches: {dead}\n") if dead else web.Response(text="ok\n")
+
+    async def ready(request: web.Request) -> web.Response:
+        started = health.synced.is_set() and health.tickets.checked.is_set()
+        return await alive(request) if started else web.Response(status=503, text="starting\n")
+
+    async def scrape(_: web.Request) -> web.Response:
+        headers = {"Content-Type": prometheus.CONTENT_TYPE_PLAIN_0_0_4}
+        return web.Response(body=prometheus.generate_latest(registry), headers=headers)
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", scrape)])
+    return app
+
+
+def _follow_installation(client: Client, cache: Cache, changed: Callable[[], None]) -> Watch[Lease]:
+    """The judgement of a CronJob depends on when the operator was installed, which the leader's Lease records."""
+    lease = WatchOne(client, Lease, cache.config.namespace, leader.lease_name(cache.config))
+
+    def on_change() -> None:
+        if lease.current and (installed_at := leader.installed_at(lease.current)) != cache.installed_at:
+            cache.installed_at = installed_at
+            changed()
+
+    lease.on_change(on_change)
+    return lease.watch
+
+
+async def _after(events: list[asyncio.Event], work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    for event in events:
+        await event.wait()
+    await work()
+
+
+async def serve(client: Client, config: Config, database: Database, options: Options) -> None:
+    cache, name = Cache(config), mark.service_name(config)
+    live = Live(cache)
+    actions: Store[RunAction] = Store()
+    archive, upkeep = Archive(database, live, actions), Upkeep(database, options.keep, cache.clock)
+    client.on_rewind.append(archive.rewound)
+    collector = Collector(client, cache, archive, options)
+
+    # The operator's cache and watches, without the kinds that only its reconciles read.
+    cache.stores |= {Pod: collector.pods, RunAction: actions}
+    informers = Informers(client, cache)
+    for kind in (Job, Event, Lease):
+        informers.watches.pop(kind, None)
+    informers.watches[RunReceipt].on_list = archive.listed
+    installation = _follow_installation(client, cache, live.judgements.forget)
+    synced, migrated = informers.synced, upkeep.migrated
+
+    reviews, tickets = Reviews(client), Tickets(client, config.namespace, f"{name}-tickets", cache.clock)
+    notifier = Notifier(database, cache, live.judgements, options)
+    health = Health(config.name, database.dialect, options, synced, upkeep, archive, tickets, notifier)
+    reader = Reader(database, Scopes(reviews, cache), cache, options, health.status, migrated)
+    applications = {
+        config.port: Api(reader, reviews, tickets, synced).application(),
+        config.metrics_port: _probes(health, [*informers.watches.values(), installation]),
+    }
+    runners = []
+    for port, application in applications.items():
+        runners.append(runner := web.AppRunner(application, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS))
+        await runner.setup()
+        await web.TCPSite(runner, config.bind or None, port).start()
+
+    async def collect() -> None:
+        gc.freeze()  # the collector need never walk the imports or the first listing again
+        log.info("serving", extra={"database": database.dialect, "receipts": len(cache.receipts)})
+        collector.start()
+        await _after([migrated], archive.run)
+
+    work = [
+        informers.run(),
+        installation.run(),
+        upkeep.run(),
+        tickets.run(),
+        mark.publish(client, config, lambda: archive.mark, archive.advanced),
+        _after([synced], collect),
+        _after([migrated, installation.synced], lambda: notifier.run(synced)),
+    ]
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    tasks: list[asyncio.Task[Any]] = [asyncio.create_task(coroutine) for coroutine in (*work, stop.wait())]
+    try:
+        # None of the work ends of itself. If some does, a restart is the safe answer.
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        for runner in runners:
+            await runner.cleanup()

@@ -1,0 +1,71 @@
+"""Migrating the database, applying retention, and watching the disk."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from runreceipt.history.store import retention
+from runreceipt.history.store.database import Database, DatabaseError, Space, get_state, history_since
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 2
+SPACE_SECONDS = 5
+EXPIRE_SECONDS = 3600
+
+
+class Upkeep:
+    def __init__(self, database: Database, keep: retention.Keep, clock: Callable[[], datetime]) -> None:
+        self.migrated = asyncio.Event()
+        # Why the migration failed. Empty if it did not.
+        self.error = ""
+        self.space: Space | None = None
+        self.since: datetime | None = None
+        self.dropped_early_at: datetime | None = None
+        self._database, self._keep, self._clock = database, keep, clock
+        self._stopping = threading.Event()
+
+    def _look(self) -> None:
+        self.space = self._database.space()
+        with self._database.reading() as connection:
+            self.since, dropped = history_since(connection), get_state(connection, retention.DROPPED_EARLY)
+        self.dropped_early_at = datetime.fromisoformat(dropped) if dropped else None
+        retention.make_room(self._database, self._clock())
+
+    async def _migrate(self) -> None:
+        """The service stays up meanwhile, so that `doctor` can show why it fails."""
+        while True:
+            try:
+                await asyncio.to_thread(self._database.migrate)
+            except DatabaseError as error:
+                if str(error) != self.error:
+                    log.error("cannot prepare the database", extra={"error": str(error)})
+                self.error = str(error)
+                self.space = self._database.space() if self._database.file else None
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                self.error = ""
+                self.migrated.set()
+                return
+
+    async def run(self) -> None:
+        await self._migrate()
+        # Not at once, so that the archive first writes what is waiting.
+        expire_at, failure = time.monotonic() + 60, ""
+        try:
+            while True:
+                try:
+                    await asyncio.to_thread(self._look)
+                    if time.monotonic() >= expire_at:
+                        expire_at = time.monotonic() + EXPIRE_SECONDS
+                        arguments = self._database, self._keep, self._clock(), self._stopping.is_set
+                        await asyncio.to_thread(retention.expire, *arguments)
+                except DatabaseError as error:
+                    if str(error) != failure:
+                        log.warning("cannot apply retention", extra={"error": (failure := str(error))})
+                await asyncio.sleep(SPACE_SECONDS)
+        finally:
+            self._stopping.set()
