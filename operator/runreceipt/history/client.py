@@ -70,7 +70,7 @@ class HistoryClient:
 
     def ask(self, query: api.Query[A]) -> A:
         """Raises `api.Refused`. The reason `ServiceUnavailable` means that the service is not running."""
-        if isinstance(query, api.GetStatus):
+        if query.route == api.GetStatus.route:
             return self._send(query, None)
         for tried in range(TICKET_TRIES - 1):
             proof = self._ticket()

@@ -79,7 +79,7 @@ class Health:
 
     def collect(self) -> Iterator[Metric]:
         status, notifier = self.status(), self.notifier
-        dropped = status.dropped_early_at
+        dropped = status.dropped_early_at.timestamp() if status.dropped_early_at else None
         for name, text, value in (
             ("healthy", "1 while it can archive, take tickets and use its destinations.", not any(self._faults())),
             ("lag_seconds", "The age of the oldest change that is not archived yet.", status.lag_seconds),
@@ -89,7 +89,7 @@ class Health:
             (
                 "dropped_early_timestamp_seconds",
                 "When detail was last dropped for space.",
-                dropped and dropped.timestamp(),
+                dropped,
             ),
         ):
             if value is not None:

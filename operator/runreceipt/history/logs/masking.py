@@ -21,7 +21,8 @@ BUILT_IN = (
     r"(?i)[a-z][a-z0-9+.-]*://[^\s/:@]*:([^\s/]+)@",
     r"""(?i)(?:authorization|cookie)["']?[ \t]*[:=][ \t]*["']?([^\r\n"']+)""",
     r"(?i)\bbearer[ \t]+([a-z0-9._~+/=-]{16,})",
-    rf"""(?i){_SECRET_NAME}(?:[-_]?key(?:[-_]?base)?)?\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:\\?"([^"\r\n]*)"|'([^'\r\n]*)'|([^\s&"']+))""",
+    rf"""(?i){_SECRET_NAME}(?:[-_]?key(?:[-_]?base)?)?\\?["']?[ \t]*(?:=>|[:=])[ \t]*"""
+    r"""(?:\\?"([^"\r\n]*)"|'([^'\r\n]*)'|([^\s&"']+))""",
     rf"(?i)--[a-z-]*{_SECRET_NAME}[ \t]+([^\s-]\S*)",
     r"[?&]sig=([^\s&]+)",
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
@@ -58,7 +59,8 @@ class Masker:
             for match in pattern.finditer(text)
             for group in range(1, pattern.groups + 1) or (0,)
         ]
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in sorted(span for span in spans if span[0] < span[1]):
             if start > done or not pieces:
                 pieces += [text[done:start], MASK]

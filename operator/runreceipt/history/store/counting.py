@@ -9,6 +9,7 @@ from runreceipt.formats import cron
 from runreceipt.history.api import GAP
 from runreceipt.history.store.encoding import DAY, moment, seconds
 from runreceipt.history.store.schema import Kind
+from runreceipt.model import names
 from runreceipt.model.receipt import NextAction, Phase, RunReceipt, Trigger, WindowCost
 from runreceipt.model.settings import Work
 from runreceipt.rules.receipts.decision_table import LOCK_SKIPS, ON_TIME
@@ -141,7 +142,7 @@ def counts(receipt: RunReceipt, superseded: Sequence[Range] = ()) -> Counts:
     status, found = receipt.status, Counts()
     if not receipt.final:
         return found
-    if receipt.spec.trigger == Trigger.MANUAL:
+    if receipt.spec.trigger == Trigger.MANUAL and names.LOCK_ONLY not in receipt.metadata.annotations:
         found[seconds(status.slots.first) // DAY, "manual_runs"] = 1
     outcome = _outcome(receipt)
     for day, slots in slots_by_day(receipt, superseded).items():

@@ -157,7 +157,8 @@ class Database:
 
 
 def get_state(connection: sa.Connection, name: str) -> str | None:
-    return connection.scalar(sa.select(state.c.value).where(state.c.name == name))
+    value: str | None = connection.scalar(sa.select(state.c.value).where(state.c.name == name))
+    return value
 
 
 def set_state(connection: sa.Connection, name: str, value: str) -> None:

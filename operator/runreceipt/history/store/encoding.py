@@ -1,9 +1,8 @@
 """How values are written in columns."""
 
-import functools
 import zlib
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -43,14 +42,8 @@ def pack(value: object) -> bytes:
     return _FORMAT + stream.compress(msgspec.json.encode(value)) + stream.flush()
 
 
-@functools.cache
-def _decoder(kind: type[Any]) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(kind)
-
-
 def unpack(kind: type[T], body: bytes) -> T:
-    value: T = _decoder(kind).decode(zlib.decompressobj(_WINDOW, _DICTIONARY).decompress(body[1:]))
-    return value
+    return msgspec.json.decode(zlib.decompressobj(_WINDOW, _DICTIONARY).decompress(body[1:]), type=kind)
 
 
 def seconds(moment: datetime) -> int:

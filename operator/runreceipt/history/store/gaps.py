@@ -30,7 +30,7 @@ def on_schedule(following: RunReceipt, after: int) -> RunReceipt | None:
     slots = None
     for slot in counting.slots_between(schedule, after + 1, seconds(following.status.slots.first) - 1):
         slots = Slots(first=slots.first if slots else slot, last=slot, count=slots.count + 1 if slots else 1)
-    return slots and _gap(following, slots)
+    return _gap(following, slots) if slots else None
 
 
 def remembered(following: RunReceipt, missing: Sequence[Past]) -> RunReceipt | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,7 +9,7 @@ from runreceipt.history import api
 from runreceipt.history.store import counting
 from runreceipt.history.store.counting import Counts
 from runreceipt.history.store.encoding import DAY, seconds, unpack
-from runreceipt.history.store.schema import COUNTERS, Kind, actions, cronjobs, logs, namespaces, receipts, totals
+from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjobs, logs, namespaces, receipts, totals
 from runreceipt.history.store.writer import Stored, Writer
 
 
@@ -50,7 +49,7 @@ def _drop_restored_actions(writer: Writer, old: int, new: int) -> None:
                 writer.recount(row.cronjob_id, Counts(), Counts({(row.at // DAY, "interventions"): 1}))
 
 
-def _merge(writer: Writer, earlier: sa.Row[Any], later: sa.Row[Any]) -> None:
+def _merge(writer: Writer, earlier: Row, later: Row) -> None:
     """Write the later CronJob's rows under the earlier one, which then takes its place."""
     connection = writer.connection
     for row_id in connection.scalars(sa.select(receipts.c.id).where(receipts.c.cronjob_id == later.id)).all():

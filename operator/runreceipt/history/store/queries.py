@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from runreceipt.history import api
 from runreceipt.history.store import counting
 from runreceipt.history.store.encoding import day_number, day_of, moment, moment_or_none, seconds, unpack
-from runreceipt.history.store.schema import COUNTERS, Kind, actions, cronjobs, logs, namespaces, receipts, totals
+from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjobs, logs, namespaces, receipts, totals
 from runreceipt.history.store.writer import Stored
 from runreceipt.model.receipt import Trigger
 
@@ -40,11 +40,11 @@ def within(scope: Scope, query: api.Scoped[Any]) -> list[sa.ColumnElement[bool]]
     return [*conditions, *(column == value for column, value in given if value)]
 
 
-def namespace_record(row: sa.Row[Any]) -> api.NamespaceRecord:
+def namespace_record(row: Row) -> api.NamespaceRecord:
     return api.NamespaceRecord(name=row.namespace, uid=row.namespace_uid, gone_at=moment_or_none(row.gone_at))
 
 
-def _cronjob_record(row: sa.Row[Any]) -> api.CronJobRecord:
+def _cronjob_record(row: Row) -> api.CronJobRecord:
     return api.CronJobRecord(
         namespace=namespace_record(row),
         name=row.name,
@@ -68,7 +68,7 @@ def _one_namespace(query: api.Scoped[Any]) -> None:
         raise api.Refused(400, "BadRequest", "this query needs a namespace")
 
 
-def _cronjob(connection: sa.Connection, scope: Scope, query: api.Scoped[Any], name: str) -> sa.Row[Any]:
+def _cronjob(connection: sa.Connection, scope: Scope, query: api.Scoped[Any], name: str) -> Row:
     _one_namespace(query)
     select = _CRONJOBS.where(*within(scope, query), cronjobs.c.name == name).order_by(*_NEWEST_NAMESPACE)
     if (row := connection.execute(select).first()) is None:
@@ -80,10 +80,10 @@ def _ids_in(scope: Scope, query: api.Scoped[Any]) -> sa.Select[Any]:
     return sa.select(cronjobs.c.id).select_from(_IN_NAMESPACES).where(*within(scope, query))
 
 
-def _entries(connection: sa.Connection, rows: Sequence[sa.Row[Any]]) -> tuple[api.Entry, ...]:
+def _entries(connection: sa.Connection, rows: Sequence[Row]) -> tuple[api.Entry, ...]:
     if not rows:
         return ()
-    acted: dict[int, list[sa.Row[Any]]] = {}
+    acted: dict[int, list[Row]] = {}
     select = sa.select(actions).where(
         actions.c.cronjob_id.in_({row.cronjob_id for row in rows}),
         actions.c.slot.between(min(row.first_slot for row in rows), max(row.last_slot for row in rows)),
@@ -92,7 +92,7 @@ def _entries(connection: sa.Connection, rows: Sequence[sa.Row[Any]]) -> tuple[ap
         acted.setdefault(action.cronjob_id, []).append(action)
     names = {row.name for row in rows}
 
-    def entry(row: sa.Row[Any]) -> api.Entry:
+    def entry(row: Row) -> api.Entry:
         stored = Stored.of(row)
         # An action on a receipt that was folded since belongs to the fold.
         own = [

@@ -1,14 +1,12 @@
 """The report. It reads only the daily totals, so its cost does not depend on how often CronJobs run."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from runreceipt.history import api
 from runreceipt.history.store.database import history_since
 from runreceipt.history.store.encoding import day_number
 from runreceipt.history.store.queries import NAMESPACE_COLUMNS, Scope, namespace_record, within
-from runreceipt.history.store.schema import COUNTERS, cronjobs, namespaces, totals
+from runreceipt.history.store.schema import COUNTERS, Row, cronjobs, namespaces, totals
 
 _SUMS = [(sa.func.max if name == "longest_seconds" else sa.func.sum)(totals.c[name]) for name in COUNTERS]
 
@@ -47,13 +45,13 @@ def report(connection: sa.Connection, scope: Scope, query: api.GetReport) -> api
     first, last = day_number(query.first_day), day_number(query.last_day)
     current, before = period(first, last), period(2 * first - last - 1, first - 1)
 
-    groups: dict[object, list[sa.Row[Any]]] = {}
+    groups: dict[object, list[Row]] = {}
     for cronjob in connection.execute(chosen):
         if cronjob.id in current or cronjob.id in before:
             keys = {"team": cronjob.team, "namespace": cronjob.namespace_uid, "cronjob": cronjob.id}
             groups.setdefault(keys[query.by], []).append(cronjob)
 
-    def summed(members: list[sa.Row[Any]], by: api.GroupBy | None) -> api.ReportRow:
+    def summed(members: list[Row], by: api.GroupBy | None) -> api.ReportRow:
         return api.ReportRow(
             team=members[0].team if by in (api.GroupBy.TEAM, api.GroupBy.CRONJOB) else "",
             namespace=namespace_record(members[0]) if by in (api.GroupBy.NAMESPACE, api.GroupBy.CRONJOB) else None,

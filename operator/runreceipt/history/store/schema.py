@@ -1,10 +1,13 @@
 """The tables as the newest migration leaves them. Times are Unix seconds, and days are days since 1970 in UTC."""
 
 from enum import IntEnum
+from typing import Any
 
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+
+Row = sa.Row[*tuple[Any, ...]]
 
 # Only a column of exactly this type is SQLite's own row id.
 RowId = sa.BigInteger().with_variant(sa.Integer, "sqlite")

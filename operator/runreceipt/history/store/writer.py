@@ -13,7 +13,7 @@ from runreceipt.history.store import counting, gaps
 from runreceipt.history.store.counting import Counts, Range
 from runreceipt.history.store.database import history_since
 from runreceipt.history.store.encoding import DAY, NEVER, pack, seconds, unpack
-from runreceipt.history.store.schema import COUNTERS, Kind, actions, cronjobs, logs, namespaces, receipts, totals
+from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjobs, logs, namespaces, receipts, totals
 from runreceipt.model import names
 from runreceipt.model.action import ActionPhase, RunAction
 from runreceipt.model.base import Meta
@@ -40,7 +40,7 @@ class Stored(NamedTuple):
     body: bytes
 
     @classmethod
-    def of(cls, row: sa.Row[Any]) -> "Stored":
+    def of(cls, row: Row) -> "Stored":
         superseded = msgspec.json.decode(row.superseded or "[]", type=list[Range])
         return cls(row.id, unpack(RunReceipt, row.body), superseded, row.kind, row.body)
 
@@ -148,7 +148,7 @@ class Writer:
             if (uid, name) not in present:
                 self.close_deleted(unpack(RunReceipt, body), Origin(uid))
 
-    def _cronjob(self, receipt: RunReceipt, origin: Origin) -> sa.Row[Any]:
+    def _cronjob(self, receipt: RunReceipt, origin: Origin) -> Row:
         namespace_id, spec = self.namespace_id(origin.namespace_uid, receipt.namespace), receipt.spec
         key = {"at_namespace_id": namespace_id, "at_name": spec.cron_job}
         if found := self.connection.execute(_CRONJOB, key).first():
@@ -169,7 +169,7 @@ class Writer:
         )
         return self.connection.execute(blank.returning(cronjobs)).one()
 
-    def _gap_before(self, receipt: RunReceipt, cronjob: sa.Row[Any], origin: Origin) -> RunReceipt | None:
+    def _gap_before(self, receipt: RunReceipt, cronjob: Row, origin: Origin) -> RunReceipt | None:
         spec, first = receipt.spec, seconds(receipt.status.slots.first)
         after = max(cronjob.latest_slot, self._since)
         same_grid = (cronjob.uid, cronjob.schedule, cronjob.time_zone) == (
@@ -202,7 +202,7 @@ class Writer:
         rows = self.connection.execute(_OVERLAPPING, {"at_cronjob_id": cronjob_id, "first": first, "last": last})
         return [Stored.of(row) for row in rows if (row.name, row.first_slot) != (receipt.name, first)]
 
-    def put_row(self, cronjob: sa.Row[Any], receipt: RunReceipt) -> None:
+    def put_row(self, cronjob: Row, receipt: RunReceipt) -> None:
         """Store a trimmed receipt, and bring the totals and the rows that share a slot with it into line."""
         old, last = self._stored(cronjob.id, receipt), counting.span(receipt)[1]
         if old is None:
@@ -223,7 +223,7 @@ class Writer:
         for other in others:
             self._write(cronjob, other, other.receipt, self._overlapping(cronjob.id, other.receipt))
 
-    def _write(self, cronjob: sa.Row[Any], old: Stored | None, receipt: RunReceipt, others: Sequence[Stored]) -> None:
+    def _write(self, cronjob: Row, old: Stored | None, receipt: RunReceipt, others: Sequence[Stored]) -> None:
         ranges = [counting.span(o.receipt) for o in others if counting.rank(o.receipt) > counting.rank(receipt)]
         # Retention may have deleted the row that took a slot, but the totals still count that slot under it.
         dropped_until = max(cronjob.successes_dropped_until, cronjob.all_dropped_until)
@@ -295,7 +295,7 @@ class Writer:
             if row.kind == Kind.UNEVENTFUL:
                 self.connection.execute(_UPDATE_RECEIPT, {"at_id": row.id, "kind": int(Kind.EVENTFUL)})
 
-    def _acted_on(self, action: RunAction, namespace_id: object) -> sa.Row[Any] | None:
+    def _acted_on(self, action: RunAction, namespace_id: object) -> Row | None:
         spec = action.spec
         query = (
             sa.select(receipts)
