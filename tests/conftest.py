@@ -5,6 +5,7 @@ import pytest
 
 from devtools.cluster.places import ROOT
 from devtools.cluster.shell import unignore_signals_in_children
+from devtools.cluster.tools import KUBERNETES
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -12,7 +13,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--phase", action="append", choices=phases, help="run only this phase of ./dev test")
 
 
-def pytest_configure() -> None:
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "since_kubernetes(version): uses a feature that older versions lack")
     unignore_signals_in_children()
 
 
@@ -29,7 +31,14 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
+def minor(version: str) -> int:
+    return int(version.split(".")[1])
+
+
 def pytest_runtest_setup(item: pytest.Item) -> None:
+    for marker in item.iter_markers("since_kubernetes"):
+        if minor(KUBERNETES) < minor(marker.args[0]):
+            pytest.skip(f"needs Kubernetes {marker.args[0]}, and this is {KUBERNETES}")
     if item.get_closest_marker("pods") and os.geteuid() != 0:
         reason = "runs real pods, and the kubelet needs root"
         if os.environ.get("CI", "").lower() in ("true", "1"):
