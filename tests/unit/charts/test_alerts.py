@@ -20,6 +20,7 @@ def about(cronjob, name, severity="critical", **labels):
 
 
 STUCK = about("feed", "StaleLock", lock="feed")
+FAILING = about("feed", "Failing", "warning")
 
 
 @pytest.fixture
@@ -226,7 +227,9 @@ def test_success_overdue(story, tmp_path, remedy):
         story.acknowledge(story.receipts()[-1])
     else:
         workloads.edit_cronjob(story.world, "feed", suspend=True)
-    story.play("18:30").check_alerts(tmp_path, {"18:11": [about("feed", "SuccessOverdue")], "18:16": []})
+    # The warning gives way to the page with no silence between them, and does not come back after it.
+    changes = {"18:03": [FAILING], "18:11": [about("feed", "SuccessOverdue")], "18:16": []}
+    story.play("18:30").check_alerts(tmp_path, changes)
 
 
 def test_a_cronjob_that_was_failing_before_the_installation_is_a_warning(story, tmp_path):
@@ -250,6 +253,23 @@ def test_repeated_takeovers_are_a_warning(story, tmp_path, remedy, cleared):
     changes = {"18:13": [about("feed", "SuccessOverdue")], "18:16": []}
     changes |= {"18:17": [about("feed", "RepeatedTakeovers", "warning")], cleared: []}
     story.play("19:20").check_alerts(tmp_path, changes)
+
+
+@pytest.mark.parametrize("remedy", ["rerun", "ack"])
+def test_a_nightly_job_that_fails_once_is_a_warning(story, tmp_path, remedy):
+    story.add("feed", ONCE, exits=1)
+    story.play("18:04").runs["feed"] = 5, 0
+    if remedy == "ack":
+        story.acknowledge(*story.receipts())
+    else:
+        workloads.add_job(story.world, story.world.get(CronJob, "feed"), "again")
+    story.play("18:07").check_alerts(tmp_path, {"18:01": [FAILING], "18:05": []})
+
+
+def test_two_failures_of_a_frequent_job_are_silent(story, tmp_path):
+    story.add("feed", exits=1)
+    story.play("18:01").runs["feed"] = 5, 0
+    story.play("18:05").check_alerts(tmp_path, {})
 
 
 # The operator's own

@@ -1,6 +1,7 @@
 """`kubectl receipts explain`: the cause, then what to run next, then the evidence."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -12,7 +13,7 @@ from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Span, Terminal, Text, clip, width
 from runreceipt.model.action import RunAction
 from runreceipt.model.base import manifest
-from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.receipt import NextAction, WindowCost
 from runreceipt.model.settings import Chosen
@@ -32,7 +33,7 @@ def run(session: Session) -> int:
         return 0
     actions = session.start(session.list_if_allowed, RunAction, session.scope)
     found = cronjobs.load(session)
-    targets = [cronjobs.find_one(session, found, name) for name in session.options.names]
+    targets = [_target(session, found, name) for name in session.options.names]
     told = [
         (target.account, explanation.explain(target.account, target.receipt, _live(session, target, actions.result())))
         for target in targets
@@ -43,6 +44,23 @@ def run(session: Session) -> int:
     else:
         session.out.print(*[line for one in told for line in ("", *as_text(session, *one))][1:])
     return 0
+
+
+def _target(session: Session, found: Sequence[Account], typed: str) -> Target:
+    """A Job that has no receipt is explained through its CronJob, which may show why."""
+    kind, _, name = typed.strip().lower().rpartition("/")
+    if (
+        not by_cronjob.matches(found, typed)
+        and kind.partition(".")[0] in ("", "job", "jobs")
+        and name
+        and session.scope
+    ):
+        with suppress(KubectlError):
+            job = session.get(Job, session.scope, name)
+            if job and (owner := job.metadata.controller("CronJob")):
+                session.warn(f"Job {name} has no receipt, so this is about its CronJob")
+                typed = f"cronjob/{owner.name}"
+    return cronjobs.find_one(session, found, typed)
 
 
 def _live(session: Session, target: Target, actions: Sequence[RunAction] | None) -> Live:

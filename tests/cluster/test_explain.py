@@ -1,0 +1,136 @@
+"""`kubectl receipts explain` on CronJobs that are really broken. Every command that it prints is pasted into a shell."""
+
+import json
+import os
+import re
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from devtools.cluster.manifests import NOWHERE, YEARLY, daily
+
+A_YEAR = timedelta(days=367)
+
+
+def explain(kube, name):
+    return kube.kubectl("receipts", "explain", name).stdout
+
+
+def commands(text):
+    return re.findall(r"^    (kubectl .*)", text, re.MULTILINE)
+
+
+def paste(kube, command):
+    env = os.environ | {"KUBECONFIG": str(kube.kubeconfig)}
+    done = subprocess.run(["bash", "-c", command], env=env, input="", capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def follow(kube, text):
+    """Run each command in turn. Gives what each printed, by its verb."""
+    return {command.replace(" receipts", "").split()[1]: paste(kube, command) for command in commands(text)}
+
+
+def row(kube):
+    (only,) = json.loads(kube.kubectl("receipts", "-o", "json").stdout)["items"]
+    return only
+
+
+def statuses(kube):
+    return [receipt["status"] for receipt in kube.receipts()]
+
+
+@pytest.mark.pods
+def test_a_failure_shows_its_log_and_then_how_to_keep_the_next(kube, cronjob, wait_for):
+    kube.create(cronjob(script=r"printf 'locked by a \033[2J dead pod\n'; exit 11", schedule=YEARLY))
+    kube.start_latest_slot("job", A_YEAR)
+    wait_for(lambda: statuses(kube)[0]["phase"] == "Failed")
+    text = explain(kube, "job")
+    assert "exit code 11" in text.splitlines()[3] and r"  | locked by a \x1b[2J dead pod" in text
+    assert (row(kube)["cause"], [t["alert"] for t in row(kube)["troubles"]]) == ("NonZeroExit", ["RunReceiptFailing"])
+    read, *rest = commands(text)
+    assert "dead pod" in paste(kube, read)
+
+    kube.delete("pods", pod := statuses(kube)[0]["cause"]["pod"])
+    wait_for(lambda: kube.find("pods", pod) is None)
+    text = explain(kube, "job")
+    assert "has been deleted, and its log with it" in text and "terminationMessagePolicy: FallbackToLogsOnError" in text
+    assert commands(text) == rest and list(follow(kube, text)) == ["rerun", "ack"]
+    assert row(kube)["troubles"] == []
+    text = explain(kube, kube.receipts()[0]["metadata"]["name"])
+    assert re.search(r"Rerun +as Job \S+, by admin.*still wanted\n +Acknowledged +by admin.*seen and accepted", text)
+
+
+@pytest.mark.pods
+def test_a_manual_run_that_cannot_start_is_stopped_and_its_receipt_says_by_whom(kube, cronjob, wait_for):
+    # The word in the message must not be taken for a lost node.
+    secret = {"envFrom": [{"secretRef": {"name": "unreachable"}}]}
+    kube.create(cronjob(schedule=YEARLY, container=secret, settings={"start-timeout": "5s"}))
+    kube.manual_job("job", "by-hand")
+    wait_for(lambda: (s := statuses(kube)[0])["cause"]["reason"] == "MissingSecret" and s["lock"]["staleReason"])
+    text = explain(kube, "job")
+    assert 'secret "unreachable" not found' in text.splitlines()[3] and "Create the Secret" in text
+    assert "--force" not in text and "Nothing to do" not in text
+    assert list(follow(kube, text)) == ["get", "release", "ack"]
+
+    text = explain(kube, "job/by-hand")
+    assert 'secret "unreachable" not found' in text and re.search("Released +by admin.*stale lock: CannotStart", text)
+    assert "made up" not in text and "catches up" not in text and "Nothing to do" not in text
+    assert "Created Job" in follow(kube, text)["rerun"]
+
+
+def test_runs_that_pile_up_with_no_lock_are_one_trouble(kube, cronjob, wait_for):
+    now = datetime.now(UTC)
+    slots = [daily(now - timedelta(hours=hours)) for hours in (3, 2, 1)]
+    kube.create(cronjob(schedule=slots[0], concurrency="Allow", pod=NOWHERE, settings={"start-timeout": "5s"}))
+    for count, schedule in enumerate(slots[:2], 1):
+        kube.patch("cronjobs", "job", {"spec": {"schedule": schedule}})
+        kube.start_latest_slot("job", timedelta(hours=4))
+        wait_for(lambda count=count: [s["rule"] for s in statuses(kube)] == ["cannot-start"] * count)
+    kube.patch("cronjobs", "job", {"spec": {"suspend": True}})
+    assert [(t["kind"], t["cause"]) for t in row(kube)["troubles"]] == [("Failing", "Unschedulable")]
+    text = explain(kube, "job")
+    assert "didn't match Pod's node affinity/selector" in text.splitlines()[3]
+    assert list(follow(kube, text)) == ["get", "delete", "ack"]
+    wait_for(lambda: [s["reason"] for s in statuses(kube)] == ["JobDeleted"] * 2)
+    assert row(kube)["troubles"] == []
+
+    flags = [f"--slot={receipt['spec']['scheduledAt']}" for receipt in kube.receipts()]
+    assert kube.kubectl("receipts", "rerun", "job", *flags, "--reason=both").stdout.count("Created Job") == 2
+    made_for = sorted(job["metadata"]["annotations"]["runreceipt.dev/slot"] for job in kube.list("jobs"))
+    assert made_for == [flag.removeprefix("--slot=") for flag in flags]
+
+
+def test_a_quota_that_keeps_a_job_suspended_is_named(kube, cronjob, wait_for):
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "no-receipts"}}
+    kube.create(quota | {"spec": {"hard": {"count/runreceipts.runreceipt.dev": "0"}}})
+    wait_for(lambda: kube.get("resourcequotas", "no-receipts")["status"]["used"])
+    kube.create(cronjob(schedule=YEARLY, guard=True, pod=NOWHERE))
+    kube.manual_job("job", "held")
+    wait_for(lambda: any(event["reason"] == "OperatorBlocked" for event in kube.list("events")))
+    for name in ("job", "job/held"):
+        text = explain(kube, name)
+        assert "exceeded quota: no-receipts" in text.splitlines()[3]
+    assert "no-receipts" in follow(kube, text)["describe"]
+
+    kube.delete("resourcequotas", "no-receipts")
+    wait_for(lambda: statuses(kube)[0]["letGoAt"])
+    assert "quota" not in explain(kube, "job")
+
+
+@pytest.mark.pods
+def test_a_duplicate_key_in_doubt_is_resolved_as_suggested(kube, cronjob, wait_for):
+    script = "trap 'exit 0' TERM; echo ready; sleep 900 & wait"
+    kube.create(cronjob(script=script, schedule=YEARLY, guard=True, settings={"duplicate-key": "once"}))
+    kube.manual_job("job", "stopped")
+    pod = wait_for(lambda: statuses(kube)[0]["startedAt"] and kube.pods_of("stopped")[0]["metadata"]["name"])
+    wait_for(lambda: "ready" in kube.logs(pod, "work"))
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    kube.kubectl("create", "--raw", kube.path("pods", pod, subresource="eviction"), "-f-", input=json.dumps(eviction))
+    wait_for(lambda: [effect["status"]["state"] for effect in kube.list("sideeffects")] == ["InDoubt"])
+    text = explain(kube, "job")
+    assert "finished the work of key once" in text
+    assert "Aborted" in paste(kube, next(command for command in commands(text) if "not-happened" in command))
+    assert row(kube)["keysInDoubt"] == 0
