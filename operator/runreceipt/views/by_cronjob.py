@@ -11,7 +11,7 @@ from runreceipt.formats.durations import show
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Lock, NextAction, Phase, Reason, RunReceipt, Trigger
-from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts import made_up, outcomes
 from runreceipt.rules.troubles import findings, judgement
 from runreceipt.rules.troubles.subject import Fleet, Subject
 from runreceipt.rules.troubles.trouble import Kind, Severity, Trouble
@@ -51,6 +51,11 @@ class Account:
         return self.subject.receipts
 
     @cached_property
+    def runs(self) -> list[RunReceipt]:
+        """Its receipts, less those of Jobs that only shared its lock."""
+        return [receipt for receipt in self.receipts if not made_up.is_lock_only(receipt)]
+
+    @cached_property
     def troubles(self) -> list[Trouble]:
         return judgement.judge(self.subject)
 
@@ -72,8 +77,8 @@ class Account:
             return shown
         doubted = {effect.status.run_id for effect in self.subject.in_doubt}
         running = [r for r in self.receipts if not r.final and r.status.let_go_at]
-        # A slot skipped for a suspension says nothing of the run that was going on, or that failed, before it.
-        latest = running[-1:] if running and self.receipts[-1].status.reason == Reason.SUSPENDED else self.receipts[-1:]
+        # A slot skipped for a suspension says nothing of the run that is still going.
+        latest = running[-1:] if running and self.receipts[-1].status.reason == Reason.SUSPENDED else self.runs[-1:]
         ranked = [
             *latest,
             *self.debts,
@@ -89,7 +94,7 @@ class Account:
             return NextAction.ESCALATE
         if self.debts:
             return NextAction.REBUILD_STATE
-        latest = self.receipts[-1] if self.receipts else None
+        latest = self.runs[-1] if self.runs else None
         if latest is None or latest.status.next_action == NextAction.ESCALATE:
             return NextAction.NONE
         paid = latest.final and latest.status.next_action == NextAction.REBUILD_STATE
@@ -184,7 +189,7 @@ def summary(receipt: RunReceipt, now: datetime) -> str:
 def recent(account: Account) -> list[Phase]:
     """The phases of the last slots, oldest first, those whose receipts are pruned included."""
     slots = [(past.slot, past.phase, past.count) for past in outcomes.history(account.receipts)]
-    slots += [(r.status.slots.last, r.status.phase, r.status.slots.count) for r in account.receipts if not r.final]
+    slots += [(r.status.slots.last, r.status.phase, r.status.slots.count) for r in account.runs if not r.final]
     return [phase for _, phase, count in sorted(slots) for _ in range(min(count, STRIP))][-STRIP:]
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from msgspec.structs import astuple
+
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.action import Action, ActionPhase, RunAction
 from runreceipt.model.receipt import (
     Attempt,
@@ -19,6 +22,7 @@ from runreceipt.model.receipt import (
     Trigger,
 )
 from runreceipt.model.settings import Work
+from runreceipt.rules.receipts import made_up
 from runreceipt.rules.receipts.decision_table import turned_away
 from runreceipt.views import by_cronjob
 from runreceipt.views.text import clock, plural, run_name, when
@@ -57,7 +61,11 @@ def _is_routine(receipt: RunReceipt, lock: Lock) -> bool:
 
 def _times(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
     spec, status = receipt.spec, receipt.status
-    if spec.trigger == Trigger.MANUAL:
+    if slot := made_up.named_slot(receipt):
+        asker = receipt.metadata.annotations.get(names.REQUESTED_BY)
+        yield "Slot", when(slot, now)
+        yield "Created", f"{when(spec.scheduled_at, now)}, to make that slot up" + (f", for {asker}" if asker else "")
+    elif spec.trigger == Trigger.MANUAL:
         yield "Created", f"{when(spec.scheduled_at, now)}, by hand"
     elif status.slots.count > 1:
         yield "Slots", f"{status.slots.count}, from {clock(status.slots.first)}"
@@ -153,6 +161,9 @@ def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
     yield from ((label, run_name(run, receipt.namespace)) for label, run in related.items() if run)
     if status.overlapped_with:
         yield "Overlapped", ", ".join(run_name(run, receipt.namespace) for run in status.overlapped_with)
+    for index, (first, last, count, run) in enumerate(map(astuple, made_up.ranges(receipt)[-_IDS_SHOWN:])):
+        slots = clock(first) if count == 1 else f"{count} slots from {clock(first)} to {clock(last)}, the last"
+        yield "" if index else "Made up", f"{slots} by {run}"
     if status.supersedes:
         yield "Supersedes", status.supersedes
     if status.message and status.message.rstrip(".") not in status.summary:

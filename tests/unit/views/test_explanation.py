@@ -71,7 +71,7 @@ def test_what_is_owed_names_the_run_that_paid_it_or_has_not():
 
 
 def test_a_later_run_catches_up_only_if_one_will_come():
-    story = feed(takes=150).until("18:02:10")
+    story = feed(takes=150).until("18:02:40")
     (skipped,) = [receipt for receipt in story.receipts() if receipt.status.phase == "Skipped"]
     assert "A later run catches up." in said(story, skipped)
     workloads.edit_cronjob(story.world, "feed", suspend=True)
@@ -176,7 +176,7 @@ def test_a_schedule_that_never_fires():
 
 
 def _doubt(story):
-    story.add("feed", ONCE, takes=60, exits=1, guard=True)
+    story.add("feed", ONCE, takes=60, exits=1, guard=True, settings={"queue": "posts"})
     story.until("18:00:30").leave_in_doubt("feed", "d-17")
 
 

@@ -7,16 +7,15 @@ from runreceipt.cli.output.listing import wants_data
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.cli.terminal import Span
 from runreceipt.model.action import Action
-from runreceipt.model.receipt import Reason, RunReceipt, Trigger
-from runreceipt.rules.receipts import outcomes
+from runreceipt.model.receipt import RunReceipt, Trigger
+from runreceipt.rules.troubles.advice import is_served
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Target
 from runreceipt.views.text import clock
 
 
 def _unserved(receipt: RunReceipt) -> bool:
-    done = outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE
-    return receipt.final and not done and receipt.spec.trigger == Trigger.SCHEDULE
+    return receipt.final and not is_served(receipt) and receipt.spec.trigger == Trigger.SCHEDULE
 
 
 def _receipt_for(session: Session, target: Target, slot: datetime | None) -> RunReceipt:

@@ -17,7 +17,7 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.rules.causes import reasons
-from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts import made_up, outcomes
 from runreceipt.rules.receipts.decision_table import CANNOT_START
 from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT
 from runreceipt.rules.troubles.subject import Subject
@@ -54,7 +54,7 @@ def for_receipt(subject: Subject, troubles: Sequence[Trouble], receipt: RunRecei
     if receipt.status.window_cost == WindowCost.DUPLICATE_RISK:
         if not doubts:
             steps.append(Step("No key records what it did. Look in the outside world for work that was done twice."))
-    elif receipt.final and not _served(receipt) and not subject.deleted:
+    elif receipt.final and not (is_served(receipt) or subject.deleted or made_up.is_lock_only(receipt)):
         steps += _rerunning(subject, receipt, bool(steps))
     elif not steps:
         steps += _following(subject, receipt, "")
@@ -72,17 +72,18 @@ def lock_now(subject: Subject, receipt: RunReceipt) -> Lock | None:
     return holder.status.lock if holder.holds_lock else None
 
 
-def _served(receipt: RunReceipt) -> bool:
-    return outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE
+def is_served(receipt: RunReceipt) -> bool:
+    """Its work is done: by itself, by the run that had its key, or by reruns of all its slots."""
+    return outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE or made_up.all_made_up(receipt)
 
 
 def _later_success(subject: Subject, receipt: RunReceipt) -> RunReceipt | None:
-    success = outcomes.last_success(subject.receipts)
-    return success if success and receipt.final and success.status.slots.last > receipt.status.slots.last else None
+    later = (r for r in subject.receipts if r.spec.scheduled_at > receipt.status.slots.last)
+    return next(filter(outcomes.settles_earlier_slots, later), None) if receipt.final else None
 
 
 def _fixing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
-    if _later_success(subject, receipt) or (subject.deleted and receipt.final):
+    if _later_success(subject, receipt) or made_up.all_made_up(receipt) or (subject.deleted and receipt.final):
         return
     status = receipt.status
     if status.reason == Reason.INVALID_SETTING:
@@ -181,7 +182,7 @@ def _resolving(subject: Subject, effect: SideEffect) -> Iterator[Step]:
 
     question = f"whether {key} happened"
     if effect.spec.kind == EffectKind.DUPLICATE_KEY:
-        question = f"whether {status.run_id} finished the work of key {key}"
+        question = f"whether {status.run_id or 'a run'} finished the work of key {key}"
         moment = subject.cronjob.status.last_successful_time if subject.cronjob else None
         if (
             moment
@@ -247,7 +248,11 @@ def _outlook(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt,
     debt = outcomes.unpaid(subject.others.receipts_in(subject.namespace, receipt.spec.queue))
     if not receipt.final:
         yield from _following(subject, receipt, lead)
-    elif _served(receipt):
+    elif made_up.all_made_up(receipt):
+        yield Step(f"{lead}{made_up.ranges(receipt)[-1].run_id} made up for it.")
+    elif made_up.is_lock_only(receipt):
+        yield Step(f"This Job only shared the lock of {subject.name}, and is not one of its runs.")
+    elif is_served(receipt):
         yield Step(lead.strip() or "This run needs nothing.")
     elif success := _later_success(subject, receipt):
         yield Step(

@@ -190,7 +190,7 @@ def _owed_since(subject: Subject) -> datetime:
     times += [
         outcomes.ended(r)
         for r in subject.receipts
-        if outcomes.is_success(r) or r.status.reason in (Reason.DUPLICATE, Reason.SUSPENDED)
+        if outcomes.is_current_success(r) or r.status.reason in (Reason.DUPLICATE, Reason.SUSPENDED)
     ]
     # A replica that did not see the schedule change can tell from the receipts.
     scheduled = [r for r in subject.receipts if r.spec.trigger == Trigger.SCHEDULE and r.spec.schedule]

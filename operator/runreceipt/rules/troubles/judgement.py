@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from runreceipt.formats.durations import show
 from runreceipt.model.effect import SideEffect
@@ -15,6 +15,7 @@ from runreceipt.rules.troubles.subject import Subject
 from runreceipt.rules.troubles.trouble import ALERT_AFTER, Kind, Severity, Trouble
 
 REPEATED = 3
+_RECEIPT_DUE = timedelta(minutes=2)
 _ORDER = list(Kind)
 
 
@@ -195,7 +196,7 @@ def _overdue(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Iterato
     if (overdue := found.overdue) and not overdue.excused:
         success = outcomes.last_success(subject.receipts)
         gap = f"for {show(subject.now - outcomes.ended(success))}" if success else "on record"
-        yield _trouble(
+        trouble = _trouble(
             subject,
             Kind.SUCCESS_OVERDUE,
             f"It has had no success {gap}, and one is overdue.",
@@ -203,8 +204,17 @@ def _overdue(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Iterato
             yields=found.blocked,
             mild=overdue.harmless or overdue.predates_install,
             since=overdue.due,
-            shown=most_telling(subject.unserved),
         )
+        yield replace(trouble, receipt=None if _receipts_have_stopped(subject) else most_telling(subject.unserved))
+
+
+def _receipts_have_stopped(subject: Subject) -> bool:
+    """Two slots have no receipt, so the operator is not writing any. An `@every` slot gets none until its Job appears."""
+    if not subject.receipts or subject.schedule is None or subject.schedule.every:
+        return False
+    first = subject.next_slot(subject.receipts[-1].status.slots.last)
+    second = subject.next_slot(first) if first else None
+    return second is not None and second + _RECEIPT_DUE <= subject.now
 
 
 def _the_rest(subject: Subject, found: Findings, before: Sequence[Trouble]) -> Iterator[Trouble]:
