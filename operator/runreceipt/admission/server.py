@@ -167,6 +167,7 @@ def install(
     guard = Guard(config, client, cache, certs)
     handlers: dict[str, tuple[Any, Any, Any]] = {
         "guard": (kopf.on.mutate, guard.handle, [Job]),
+        "unlabelled": (kopf.on.mutate, guard.handle_unlabelled, [Job]),
         "action": (kopf.on.mutate, stamp, [RunAction]),
         "settings": (
             kopf.on.validate,
