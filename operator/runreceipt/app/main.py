@@ -76,6 +76,7 @@ def parser() -> argparse.ArgumentParser:
     add("--keep-never-ran", type=int, default=keep.never_ran)
     add("--keep-trouble", type=int, default=keep.trouble)
     add("--keep-trouble-for", type=_checked(durations.parse), default=keep.trouble_for, metavar="DURATION")
+    add("--history-backlog", type=int, default=0, metavar="N", help="keep up to N more receipts until history has them")
     add("--no-guard", action="store_true", help="make no Job wait: drain those that are held, and go on observing")
     add("--log-level", type=str.upper, default="INFO", choices=["DEBUG", "INFO", "WARNING", "ERROR"])
     return root
@@ -104,6 +105,7 @@ def _config(args: argparse.Namespace, in_cluster: bool) -> Config:
             trouble=max(0, args.keep_trouble),
             trouble_for=trouble_for,
         ),
+        history_backlog=max(0, args.history_backlog),
         guard=not args.no_guard,
     )
 

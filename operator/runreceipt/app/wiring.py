@@ -19,6 +19,8 @@ from runreceipt.controllers.actions import Actions
 from runreceipt.controllers.audit_log import AuditLog
 from runreceipt.controllers.cronjobs import CronJobs
 from runreceipt.controllers.obstacles import Obstacles
+from runreceipt.history import mark
+from runreceipt.history.access import stamp
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
 from runreceipt.kube.driver import Driver
@@ -27,6 +29,7 @@ from runreceipt.kube.leader import Elector
 from runreceipt.kube.warning_events import WarningEvents
 from runreceipt.metrics import Metrics
 from runreceipt.model.config import Config
+from runreceipt.model.receipt import RunReceipt
 from runreceipt.sidecar_api.server import Reports
 
 log = logging.getLogger(__name__)
@@ -59,7 +62,7 @@ async def serve(client: Client, config: Config) -> None:
     framework = Framework(client, config.identity)
     actions.register(framework.registry)
     framework.on_stop.append(actions.catch_up)
-    routes = Reports(driver).routes()
+    routes = [*Reports(driver).routes(), stamp.ROUTE]
     server = admission.install(
         framework.registry, framework.settings, config=config, client=client, cache=cache, certs=certs, routes=routes
     )
@@ -83,6 +86,7 @@ async def serve(client: Client, config: Config) -> None:
         informers.run(),
         certs.run(),
         elector.watch.run(),
+        *(watch.run() for watch in mark.follow(client, cache, informers.watches[RunReceipt])),
         elector.run(),
         audit_log.events.queue.run(),
         server.run(),

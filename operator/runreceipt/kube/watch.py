@@ -82,6 +82,11 @@ class Watch(Generic[T]):
     def alive(self) -> bool:
         return time.monotonic() - self._heard < DEAD_AFTER_SECONDS
 
+    @property
+    def version(self) -> int:
+        """The resourceVersion that it has reached. 0 while it has to list."""
+        return int(self._version or 0)
+
     def relist(self) -> None:
         self._version, self._outdated = "", True
         self.synced.clear()

@@ -29,6 +29,8 @@ class Config(Shape, kw_only=True):
     namespace_selector: Mapping[str, str] = {}
     team_labels: tuple[str, ...] = ()
     retention: Retention = field(default_factory=Retention)
+    # How many more receipts are kept while the history service has not archived them. 0: there is no such service.
+    history_backlog: int = 0
     # False while draining: no Job is made to wait.
     guard: bool = True
 
