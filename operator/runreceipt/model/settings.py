@@ -61,6 +61,9 @@ class Settings(Shape, kw_only=True):
     duplicate_key: str | None = None
     key_retention: timedelta | None = None
     sidecar: bool = True
+    keep_logs: bool = True
+    # Names of destinations with commas between them, or "off".
+    notify: str | None = None
 
     chosen: tuple[Chosen, ...] = ()
     problems: tuple[Problem, ...] = ()

@@ -116,6 +116,17 @@ def _lock(text: str) -> str:
     return shared
 
 
+def _destinations(text: str) -> str:
+    if text.lower() in _OFF:
+        return "off"
+    if "://" in text:
+        raise ValueError("give the name of a destination that the administrator has set up, and never a URL")
+    found = sorted({name for name in re.split(r"[,\s]+", text.lower()) if name})
+    if not found or not all(SUBDOMAIN.fullmatch(name) for name in found):
+        raise ValueError(f"{text!r} is not a list of destinations' names, such as team-a, ops")
+    return ",".join(found)
+
+
 def _key_template(text: str) -> str:
     template = _BRACED.sub(lambda found: f"{{{found[1].strip().lower()}}}", text)
     used = _BRACED.findall(template)
@@ -274,6 +285,20 @@ TABLE = (
         "`true`",
         "`false` guards the Job without adding the sidecar to its pods.",
         _boolean,
+    ),
+    Setting(
+        "keep-logs",
+        "`true` or `false`",
+        "`true`",
+        "`false` stops the history service from reading the logs of this CronJob's failed runs.",
+        _boolean,
+    ),
+    Setting(
+        "notify",
+        "names of destinations, or `off`",
+        "the default destinations",
+        "Where the history service sends notifications about this CronJob.",
+        _destinations,
     ),
 )
 BY_NAME = {setting.name: setting for setting in TABLE}
