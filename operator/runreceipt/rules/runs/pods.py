@@ -61,18 +61,6 @@ def attempt(pod: Pod, before: Attempt | None, gone_at: datetime | None, now: dat
     )
 
 
-def why_not_started(pods: list[Pod]) -> str:
-    for pod in reversed(pods):
-        for container in (*pod.status.init_container_statuses, *pod.status.container_statuses):
-            waiting = container.state.waiting
-            if waiting and waiting.reason != "PodInitializing":
-                return f"Container {container.name} is waiting: {waiting.reason}. {waiting.message}"[:MESSAGE_LIMIT]
-        for found in pod.status.conditions:
-            if found.type == "PodScheduled" and found.status == "False":
-                return f"Pod {pod.name} is not scheduled: {found.message}"[:MESSAGE_LIMIT]
-    return ""
-
-
 def what_lingers(pods: list[Pod]) -> str:
     for pod in pods:
         if has_ended(pod):
@@ -114,7 +102,3 @@ def termination_report(pod: Pod) -> Report | None:
             except msgspec.DecodeError:  # the kubelet's own words, or a message that it cut short
                 return None
     return None
-
-
-def user_containers(pod: Pod) -> list[ContainerStatus]:
-    return pod.user_containers
