@@ -13,7 +13,6 @@ from runreceipt.kube.workqueue import Retry, WorkQueue
 from runreceipt.metrics import Metrics
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
-from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import EffectKind, SideEffect
 from runreceipt.model.lease import Lease
@@ -76,7 +75,6 @@ class CronJobs:
         cache.receipts.listeners.append(self._on_receipt)
         cache.leases.listeners.append(self._on_lease)
         cache.effects.listeners.append(self._on_effect)
-        cache.events.listeners.append(self._on_event)
         cache.namespaces.listeners.append(self._on_namespace)
         cache.policies.listeners.append(self._on_policy)
         cache.cluster_policies.listeners.append(self._on_policy)
@@ -136,12 +134,6 @@ class CronJobs:
             self._add((effect.namespace, effect.status.cron_job), urgent=False)
             if effect.spec.kind == EffectKind.DUPLICATE_KEY:
                 self._add_runs(self._cache.receipts_in(effect.namespace, effect.spec.queue))
-
-    def _on_event(self, old: Event | None, new: Event | None) -> None:
-        if new is not None:
-            subject = new.involved_object
-            job = self._cache.job(subject.uid)
-            self._add(owner_key(job) if job else (new.namespace, subject.name), urgent=False)
 
     def _on_namespace(self, old: Namespace | None, new: Namespace | None) -> None:
         if new is None:
