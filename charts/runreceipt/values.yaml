@@ -52,6 +52,47 @@ retention:
   trouble: 100
   troubleFor: 14d
 
+# A second process that keeps receipts and failure logs for months, and sends notifications.
+history:
+  # It needs a default StorageClass, unless persistence or postgresql says otherwise.
+  enabled: false
+  # SQLite's volume. The claim outlives `helm uninstall`.
+  persistence:
+    size: 5Gi
+    # Empty means the cluster's default.
+    storageClass: ""
+    # A claim of your own, in place of the chart's.
+    existingClaim: ""
+    # The group that may write to the volume. Set it to 0 where the platform assigns one, as OpenShift does.
+    fsGroup: 65532
+  # A Secret with a postgresql:// URL. With one, SQLite and its volume are not used.
+  postgresql:
+    secretName: ""
+    secretKey: url
+  retention:
+    # Logs and uneventful successes.
+    detail: 30d
+    # Other receipts, actions and daily totals.
+    everything: 400d
+  logs:
+    # false also takes the right to read pods/log from the service.
+    enabled: true
+    # RE2 patterns to mask, besides the built-in ones.
+    mask: []
+  notifications:
+    # A Secret whose key destinations.yaml names the destinations.
+    secretName: ""
+  # The address at which people reach the web page, for the links in notifications.
+  url: ""
+  # How many more receipts the operator keeps, in the whole install, while the service has not archived them.
+  backlog: 5000
+  # Who may ask the service through the plugin. Each still sees only the namespaces that RBAC gives them.
+  subjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  resources:
+    requests: {cpu: 50m, memory: 192Mi}
+    limits: {memory: 512Mi}
+
 certManager:
   # Have cert-manager issue the webhooks' certificate. Otherwise the operator makes and renews its own.
   enabled: false

@@ -67,6 +67,9 @@ spec:
             {{- if .Values.certManager.enabled }}
             - --webhook-cert-secret={{ $name }}-webhook-tls
             {{- end }}
+            {{- if (.Values.history).enabled }}
+            - --history-backlog={{ int .Values.history.backlog }}
+            {{- end }}
             {{- if not .Values.guard.enabled }}
             - --no-guard
             {{- end }}
