@@ -198,10 +198,11 @@ def test_parallel_large_reads_are_served_within_the_memory_limit(pod, way):
     def read(_):
         if way == "command":
             return pod.run(pod.environment["RUNRECEIPT_BIN"], "read", "row", *long_ids).returncode == 0
-        return pod.http("POST", "/v1/reads", body)[0] == 200
+        return pod.http("POST", "/v1/reads", body)[0] in (200, 429)
 
     with ThreadPoolExecutor(32) as pool:
         assert all(pool.map(read, range(32)))
+    wait_for(lambda: pod.operator.report.reads[0].omitted)
     assert peak_mebibytes(pod) < quantities.parse(LEAST_LIMIT["memory"]) / 2**20
 
 
