@@ -98,6 +98,8 @@ def _outcome(receipt: RunReceipt) -> str:
             return f"Another run is working on key {receipt.spec.duplicate_key}"
         case Reason.DUPLICATE:
             return f"Key {receipt.spec.duplicate_key} had already succeeded"
+        case Reason.STARTED if status.cause:
+            return "Its Job cannot go on until that is fixed" if reasons.prevents_start(status.cause) else "Its Job is still active"
         case Reason.STARTED:
             return f"Running, in stage {status.stages[-1].name}" if status.stages else "Running"
         case Reason.COMPLETED if status.cause:
@@ -110,7 +112,7 @@ def _outcome(receipt: RunReceipt) -> str:
             successor = f" for {status.displaced_by.run_id}" if status.displaced_by else ""
             held = _age_and_state(status.lock) if status.lock else ""
             return f"Stopped{successor} after holding its lock{held}"
-    failed = f"Failed{took}" + (f" after {tries} pods" if tries > 1 else "")
+    failed = ("Its Job failed" if status.cause else "Failed") + took + (f" after {tries} pods" if tries > 1 else "")
     return failed if status.cause else failed + _exit(status.attempts)
 
 

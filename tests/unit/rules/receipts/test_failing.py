@@ -177,10 +177,14 @@ def test_slots_that_pass_while_the_controller_backs_off_were_refused_too():
 
 
 @pytest.mark.parametrize("guard", [False, True])
-def test_a_healthy_run_reads_no_events_and_has_no_cause(guard, monkeypatch):
-    story = Timeline()
-    story.add("job", takes=40, guard=guard)
+def test_a_healthy_run_costs_no_read_of_events_and_no_write(guard, monkeypatch):
+    def writes():
+        story = Timeline()
+        story.add("job", takes=40, guard=guard)
+        assert [receipt.status.phase for receipt in story.until("18:02:50").receipts()] == ["Succeeded"] * 3
+        return len(story.world.changes[RunReceipt])
+
     monkeypatch.setattr("runreceipt.rules.facts.Uncached.warnings", lambda *_: pytest.fail("it listed Events"))
-    story.until("18:02:50")
-    assert [receipt.status.phase for receipt in story.receipts()] == ["Succeeded"] * 3
-    assert not any(receipt.status.cause for receipt, _ in story.world.changes[RunReceipt])
+    with_causes = writes()
+    monkeypatch.setattr("runreceipt.rules.runs.run_cause.with_cause", lambda _, receipt: receipt)
+    assert with_causes == writes()
