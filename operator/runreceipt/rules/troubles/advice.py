@@ -203,8 +203,18 @@ def _rerunning(subject: Subject, receipt: RunReceipt, then: bool) -> Iterator[St
         text = f"{lock.owner.run_id} still holds lock {lock.name}, and is not stale. Wait for it to end:"
         yield Step(text, ours(subject.namespace, "locks", "-w"))
         then = True
-    rerun = ours(subject.namespace, "rerun", receipt.name, "--reason", "the slot is still wanted")
-    yield Step(f"{'Then run' if then else 'Run'} the slot again, if it is still wanted:", rerun)
+    text = f"{'Then run' if then else 'Run'} the slot again, if it is still wanted:"
+    yield _rerun(subject, receipt, text, "the slot is still wanted")
+
+
+def _rerun(subject: Subject, receipt: RunReceipt, text: str, reason: str) -> Step:
+    """The operator refuses to rerun a slot that another Job is running, or has made up."""
+    slot = made_up.named_slot(receipt) or receipt.status.slots.last
+    for other in subject.receipts:
+        if made_up.named_slot(other) == slot and (not other.final or outcomes.is_success(other)):
+            text = f"{other.name} {'has made up' if other.final else 'is making up'} the slot of {_clock(slot, subject.now)}:"
+            return Step(text, ours(subject.namespace, "explain", other.name))
+    return Step(text, ours(subject.namespace, "rerun", receipt.name, "--reason", reason))
 
 
 def _accepting(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt | None) -> Iterator[Step]:
@@ -277,12 +287,12 @@ def _outlook(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt,
 def _next_run(subject: Subject, receipt: RunReceipt, lead: str, debt: bool, troubled: bool) -> Iterator[Step]:
     status, slot = receipt.status, subject.next_slot(subject.now)
     due = f"The next slot is in {show(slot - subject.now)}, at {_clock(slot, subject.now)}." if slot else ""
-    rerun = ours(subject.namespace, "rerun", receipt.name, "--reason", "not waiting for the next slot")
+    reason = "not waiting for the next slot"
     if debt:
         half = (
             "Its run is handed mustReread" if status.guarded else "Its run should not trust what this one left behind"
         )
-        yield Step(f"{due} {half}. To run this slot again now:".lstrip(), rerun)
+        yield _rerun(subject, receipt, f"{due} {half}. To run this slot again now:".lstrip(), reason)
     elif status.next_action == NextAction.LEAVE_LOCK:
         yield Step(f"{lead}Leave the lock alone: its holder was healthy. {due}".rstrip())
     elif status.next_action == NextAction.NONE or status.reason == Reason.SUSPENDED:
@@ -294,4 +304,4 @@ def _next_run(subject: Subject, receipt: RunReceipt, lead: str, debt: bool, trou
     ):
         yield Step(f"{lead}A later run catches up. {due}".rstrip())
     else:
-        yield Step(f"{due} To run this slot again now:".lstrip(), rerun)
+        yield _rerun(subject, receipt, f"{due} To run this slot again now:".lstrip(), reason)

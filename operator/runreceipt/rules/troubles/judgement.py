@@ -209,7 +209,7 @@ def _overdue(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Iterato
 
 
 def _receipts_have_stopped(subject: Subject) -> bool:
-    """Two slots have no receipt, so the operator is not writing any. An `@every` slot gets none until its Job appears."""
+    """Two slots have no receipt, so the operator writes none. An `@every` slot gets one only when its Job appears."""
     if not subject.receipts or subject.schedule is None or subject.schedule.every:
         return False
     first = subject.next_slot(subject.receipts[-1].status.slots.last)
