@@ -175,7 +175,7 @@ def test_missed_windows_are_rerun_or_acknowledged(kube, cronjob, wait_for):
 
     assert "--reason" in receipts(kube, "ack", "one", code=2).stderr
     assert len(items(kube, "ack", "-l", "team=news", "--reason", "seen")) == 2
-    assert [row["cronJob"] for row in items(kube) if row["openEscalations"]] == ["three"]
+    assert [row["cronJob"] for row in items(kube) if row["troubles"]] == ["three"]
     exported = list(csv.DictReader(io.StringIO(receipts(kube, "export", "-o", "csv", "-l", "team=news").stdout)))
     assert [(row["cronJob"], row["exitCode"], row["acknowledgedBy"]) for row in exported] == [
         ("one", "1", "admin"),
@@ -293,7 +293,7 @@ def test_doctor_passes_a_sound_installation(kube):
 
 
 @pytest.mark.slow
-def test_doctor_forced_release_and_drain_through_an_installations_life(control_plane, cronjob, wait_for):
+def test_doctor_forced_release_and_drain_through_an_installations_life(control_plane, cronjob, wait_for, tmp_path):
     plane = control_plane(install=False)
     kube = plane.kube.new_namespace()
 
@@ -338,7 +338,17 @@ def test_doctor_forced_release_and_drain_through_an_installations_life(control_p
     assert failing() >= {"CA bundles", "Webhook guard", "Webhook actions", "Webhook settings"}
     assert "run `kubectl receipts doctor`" in complaint(kube, "ack", "job/waiter", "--reason=x")
 
-    assert "no --as" in complaint(kube.as_user("admin"), "drain", code=2)
+    # A kubeconfig that acts as someone who may only look must not drain with the rights of its credential.
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
+    rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "looker"}}
+    kube.create(rbac | {"kind": "ClusterRole", "rules": rules})
+    kube.kubectl("create", "clusterrolebinding", "looker", "--clusterrole=looker", "--user=looker")
+    config = yaml.safe_load(kube.kubeconfig.read_text())
+    config["users"][0]["user"]["as"] = "looker"
+    (tmp_path / "looker").write_text(yaml.safe_dump(config))
+    assert '"looker" cannot delete' in complaint(
+        kube, "drain", "-n", plane.operator.namespace, "--kubeconfig", tmp_path / "looker"
+    )
     out = receipts(kube, "drain", "-n", plane.operator.namespace).stdout
     assert f"Resumed Job {kube.namespace}/next" in out and f"deleted Job {kube.namespace}/waiter" in out
     assert not kube.get("jobs", "next")["spec"]["suspend"] and kube.find("jobs", "waiter") is None

@@ -44,7 +44,7 @@ def statuses(kube):
 
 @pytest.mark.pods
 def test_a_failure_shows_its_log_and_then_how_to_keep_the_next(kube, cronjob, wait_for):
-    kube.create(cronjob(script=r"printf 'locked by a \033[2J dead pod\n'; exit 11", schedule=YEARLY))
+    kube.create(cronjob(script=r"seq 20; printf 'locked by a \033[2J dead pod\n'; exit 11", schedule=YEARLY))
     kube.start_latest_slot("job", A_YEAR)
     wait_for(lambda: statuses(kube)[0]["phase"] == "Failed")
     text = explain(kube, "job")

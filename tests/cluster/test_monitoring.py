@@ -17,9 +17,10 @@ PASSING = {("RunReceiptEffectInDoubt", "post-drafts"), ("RunReceiptStaleLock", "
 FIGURES = {
     "CronJobs": 6,
     "Stale locks": 1,
-    "Open escalations": 5,
+    "Open escalations": 6,
     "Effects in doubt": 1,
     "Success overdue": 0,
+    "Failing": 1,
     "Leaders": 1,
 }
 
@@ -93,6 +94,7 @@ def test_trouble_reaches_its_team_and_the_runbooks_clear_it(kube, cronjob, wait_
     make_trouble(kube, cronjob, wait_for)
     expected = [
         ("RunReceiptDuplicateRisk", "send-digest", "platform-pager"),
+        ("RunReceiptFailing", "import-orders", "tickets"),
         ("RunReceiptMissedPublishWindow", "publish-feed", "news-pager"),
         ("RunReceiptStaleLock", "rebuild-index", "news-pager"),
     ]
@@ -123,7 +125,13 @@ def test_trouble_reaches_its_team_and_the_runbooks_clear_it(kube, cronjob, wait_
     assert "reindexing" in fix
     assert "DuplicateRisk" in runbook(kube, "DuplicateRisk")[0]
     assert "send-digest" in runbook(kube, "RepeatedTakeovers")[0]
-    for name, alert in (("publish-feed", "MissedPublishWindow"), ("import-orders", "SuccessOverdue")):
+    # Its slot can be rerun only once, so the test takes both commands from one runbook and compares the other's.
+    same = [
+        [words[:3] for words in manual.kubectl_arguments(manual.RUNBOOKS, f"RunReceipt{a}")]
+        for a in ("Failing", "SuccessOverdue")
+    ]
+    assert same[0] == same[1]
+    for name, alert in (("publish-feed", "MissedPublishWindow"), ("import-orders", "Failing")):
         mend(kube, name)
         assert "Failed" in runbook(kube, alert)[0]
     wait_for(lambda: not delivered("firing"), PATIENCE, every=2)

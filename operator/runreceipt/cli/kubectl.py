@@ -22,7 +22,7 @@ from runreceipt.model.base import Resource
 _PAGE = 2000
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _LOG_LINE = re.compile(r"[IWEF]\d{4} \d\d:\d\d:\d\d")
-_SERVER_ERROR = re.compile(r"Error from server(?: \((\w+)\))?: (?:error when \w+ \"STDIN\": )?(.*)")
+_SERVER_ERROR = re.compile(r"[Ee]rror from server(?: \((\w+)\))?: (?:error when \w+ \"STDIN\": )?(.*)")
 
 
 def _path(resource: Resource, namespace: str, name: str = "", **query: str | int) -> str:

@@ -79,8 +79,11 @@ class Account:
         running = [r for r in self.receipts if not r.final and r.status.let_go_at]
         # A slot skipped for a suspension says nothing of the run that is still going.
         latest = running[-1:] if running and self.receipts[-1].status.reason == Reason.SUSPENDED else self.runs[-1:]
+        # A run that is only just starting says nothing yet about the one that failed before it.
+        failed = [r for r in self.runs[-2:-1] if r.status.cause and not self.runs[-1].status.cause]
         ranked = [
             *latest,
+            *(r for r in failed if self.runs[-1].status.reason == Reason.STARTING),
             *self.debts,
             *(r for r in running if findings.is_stale(r)),
             *(r for r in self.receipts if r.name in doubted),

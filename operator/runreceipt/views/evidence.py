@@ -101,7 +101,11 @@ def _lock(receipt: RunReceipt, lock: Lock, now: datetime) -> Iterator[Fact]:
     yield "Lock", f"{lock.name}{kind}{held}"
     if who == "this run" and receipt.final and lock.state == LockState.LIVE:
         return
-    if owner and (where := [f"{k} {v}" for k, v in (("pod", owner.pod), ("stage", owner.stage)) if v]):
+    if (
+        owner
+        and who != "this run"
+        and (where := [f"{k} {v}" for k, v in (("pod", owner.pod), ("stage", owner.stage)) if v])
+    ):
         yield "Holder", ", ".join(where)
     if lock.older_than_window and who != "this run":
         yield "Hold", "older than this run's whole window"
@@ -110,7 +114,7 @@ def _lock(receipt: RunReceipt, lock: Lock, now: datetime) -> Iterator[Fact]:
     if lock.state == LockState.STALE:
         why = _STALE[lock.stale_reason or StaleReason.TOO_OLD]
         yield "Lock state", f"Stale: {why.format(limit)}{source if '{}' in why else ''}"
-        if lock.detail:
+        if lock.detail and lock.detail.rstrip(".") not in receipt.status.summary:
             yield "", lock.detail
     elif lock.state:
         yield "Lock state", f"{lock.state}" + (f"; stale after {limit}{source}" if limit else "")
@@ -122,6 +126,8 @@ def _attempt(attempt: Attempt) -> str:
         text += f": {attempt.container} exited {attempt.exit_code}"
     elif not attempt.finished_at:
         text += ": running" if attempt.started_at else ": not started"
+    elif not attempt.started_at:
+        text += ": never started"
     text += f" ({attempt.reason})" if attempt.reason not in ("", "Completed", "Error") else ""
     return text + (f", {plural(attempt.restarts, 'restart')}" if attempt.restarts else "")
 

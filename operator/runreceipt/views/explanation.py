@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runreceipt.formats.durations import show
 from runreceipt.model.action import RunAction
 from runreceipt.model.builtin.events import Event
-from runreceipt.model.receipt import LockState, Phase, RunReceipt
+from runreceipt.model.receipt import LockState, Phase, RunReceipt, WindowCost
 from runreceipt.model.settings import Chosen
 from runreceipt.rules.causes import reasons
 from runreceipt.rules.receipts import decision_table, outcomes
@@ -21,6 +21,7 @@ from runreceipt.views.text import plural, when
 
 # A run is slow at this multiple of the usual time, if it is also this much longer. The usual time needs this many runs.
 SLOW_FACTOR, SLOW_MARGIN, SLOW_SAMPLE = 3, timedelta(minutes=1), 3
+LOG_LINES = 10
 _OTHERS_SHOWN = 5
 # The reason of the Event with which the operator says that it cannot write what a Job needs.
 OBSTACLE = "OperatorBlocked"
@@ -195,17 +196,17 @@ def slowness(receipt: RunReceipt, account: Account) -> str:
 
 def _with_log(steps: list[Step], log: Log, receipt: RunReceipt) -> list[Step]:
     """The step about the log follows the advice about the cause."""
-    namespace, pod, container, previous = log.source
-    if log.lines:
-        words = ("logs", pod, *(("-c", container) if container else ()), *(("--previous",) if previous else ()))
-        step = Step("The whole log:", Command(words, namespace))
-    elif log.remedy:
-        step = Step(log.remedy)
-    else:
+    if steps[0].text.startswith(advice.NOTHING_TO_DO):
         return steps
-    first = reasons.advice(receipt)[:1]
-    at = 1 if first and steps and steps[0].text == first[0].text else 0
-    return steps if steps[0].text.startswith(advice.NOTHING_TO_DO) else [*steps[:at], step, *steps[at:]]
+    cause, (namespace, pod, container, previous) = receipt.status.cause, log.source
+    at = 1 if cause and reasons.row_of(cause).advice in steps[0].text else 0
+    fix, rest = steps[:at], steps[at:]
+    if len(log.lines) >= LOG_LINES:
+        words = ("logs", pod, *(("-c", container) if container else ()), *(("--previous",) if previous else ()))
+        return [*fix, Step("To read the whole log:", Command(words, namespace)), *rest]
+    if log.missing and cause and cause.reason == "NonZeroExit":
+        fix = []  # all that it advises is to read the log
+    return [*fix, *([Step(log.remedy)] if log.remedy else []), *rest]
 
 
 def _with_the_rest(account: Account, shown: RunReceipt | None, steps: list[Step]) -> list[Step]:
@@ -221,12 +222,16 @@ def _with_the_rest(account: Account, shown: RunReceipt | None, steps: list[Step]
     others = [r.name for r in reversed(account.escalations) if r is not shown and not _same_story(r, shown)]
     if others:
         command = advice.ours(subject.namespace, "explain", *others[:_OTHERS_SHOWN])
-        steps = [*steps, Step(f"See the {plural(len(others), 'other open escalation')}:", command)]
+        steps = [*steps, Step(f"It has {plural(len(others), 'other open escalation')}:", command)]
     return [*extra, *steps]
 
 
 def _same_story(one: RunReceipt, other: RunReceipt | None) -> bool:
-    """Explaining both would say the same twice."""
-    if other is None or one.status.cause is None or other.status.cause is None:
+    """True if `one` only waited for `other`, or has the same cause. A lost window is its own story."""
+    lock, cause = one.status.lock, one.status.cause
+    if other is None or one.status.window_cost in (WindowCost.MISSED_PUBLISH_WINDOW, WindowCost.DUPLICATE_RISK):
         return False
-    return (one.status.cause.reason, one.status.window_cost) == (other.status.cause.reason, other.status.window_cost)
+    waited = lock is not None and lock.owner is not None and lock.owner.key == other.key
+    return waited or (
+        cause is not None and other.status.cause is not None and cause.reason == other.status.cause.reason
+    )

@@ -45,6 +45,7 @@ def test_flags_as_people_type_them(line, module, expected):
     ("line", "code", "cause"),
     [
         ("lokcs", 2, "did you mean locks?"),
+        ("undrain", 2, "for a CronJob or a receipt, run"),
         ("publish-feed", 2, "kubectl receipts explain publish-feed"),
         ("locks -o csv", 2, "invalid choice: 'csv'"),
         ("rerun a --slot 2026-12-24T18:00", 2, "is not a time with a zone"),

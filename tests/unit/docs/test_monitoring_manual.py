@@ -9,8 +9,10 @@ import pytest
 import yaml
 
 from runreceipt.cli import arguments
+from runreceipt.formats import durations
 from runreceipt.metrics import Metrics
 from runreceipt.rules import gauges
+from runreceipt.rules.troubles.trouble import ALERT_AFTER, Kind
 from runreceipt_sidecar import metrics as sidecar_metrics
 from runreceipt_sidecar.store import Store
 from tests.support import manual
@@ -62,3 +64,9 @@ def test_the_command_in_an_alert_is_its_runbooks_first(name):
     command = re.sub(r"{{.*?}}", "x", ALERTS[name]["annotations"]["description"]).partition("Run: kubectl receipts ")[2]
     first = manual.kubectl_arguments(manual.RUNBOOKS, name)[0]
     assert arguments.parse(command.split())[0] == arguments.parse(first[1:])[0]
+
+
+def test_each_kind_of_trouble_has_a_row_and_the_delay_of_its_alert():
+    assert re.findall(r"^\| `([A-Z]\w+)` \|", manual.text("docs/reference/troubles.md"), re.M) == list(Kind)
+    delays = {name: durations.parse(rule["for"]) for name, rule in ALERTS.items() if "trouble=" in rule["expr"]}
+    assert delays == {f"RunReceipt{kind}": delay for kind, delay in ALERT_AFTER.items()}

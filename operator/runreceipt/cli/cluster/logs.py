@@ -9,9 +9,8 @@ from runreceipt.cli.session import Session
 from runreceipt.model.base import Object, Resource, Shape
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.pods import Pod
-from runreceipt.views.explanation import Log, LogSource
+from runreceipt.views.explanation import LOG_LINES, Log, LogSource
 
-LINES = 10
 _MOST_BYTES = 65536
 # The kubelet of a lost node never answers.
 _PATIENCE = "10s"
@@ -83,7 +82,7 @@ def of_workload(session: Session, namespace: str, pod: str, count: int) -> tuple
 def read(session: Session, source: LogSource, cronjob: str) -> Log:
     flags = [f"--container={source.container}"] * bool(source.container) + ["--previous"] * source.previous
     try:
-        lines = tail(session, source.namespace, source.pod, LINES, *flags)
+        lines = tail(session, source.namespace, source.pod, LOG_LINES, *flags)
     except KubectlError as error:
         if error.reason != "NotFound":
             return Log(source, missing=f"The log of pod {source.pod} cannot be read: {error}.")

@@ -180,7 +180,7 @@ def _decision(told: Explanation) -> list[tuple[str, str]]:
     if told.receipt is None or told.decision is None:
         return []
     status, rows = told.receipt.status, []
-    if status.window_cost != WindowCost.NONE or status.next_action != NextAction.NONE:
+    if status.window_cost != WindowCost.NONE:
         rows.append(
             ("Cost", f"{status.window_cost}{'' if told.receipt.final else ' so far'}. {told.decision.cost_because}")
         )

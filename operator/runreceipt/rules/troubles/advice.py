@@ -88,8 +88,11 @@ def _fixing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
     status = receipt.status
     if status.reason == Reason.INVALID_SETTING:
         yield Step("Find the bad setting, and correct it:", ours(subject.namespace, "audit", subject.name))
+    blocker = subject.others.receipt(subject.namespace, status.cause.run_id) if status.cause else None
+    whose = f"The fix belongs to CronJob {blocker.spec.cron_job}. " if blocker and not subject.owns(blocker) else ""
     for text, words in reasons.advice(receipt):
-        yield Step(text, Command(words, subject.namespace) if words else None)
+        check = " To check:" if words and not text.endswith(":") else ""
+        yield Step(f"{whose}{text}{check}", Command(words, subject.namespace) if words else None)
     if status.cause is None and status.reason in _UNEXPLAINED:
         yield Step(_UNEXPLAINED[status.reason])
     if status.reason == Reason.JOB_SUSPENDED and status.job_name:
@@ -236,7 +239,12 @@ def _clock(moment: datetime, now: datetime) -> str:
 def _following(subject: Subject, receipt: RunReceipt, lead: str) -> Iterator[Step]:
     if not receipt.final:
         view = ("locks",) if receipt.status.reason == Reason.LOCK_HELD else ("timeline", subject.name)
-        text = f"{lead}It is still {receipt.status.phase.lower()}. To follow it:"
+        state = (
+            "has not started yet"
+            if receipt.status.reason == Reason.STARTING
+            else f"is still {receipt.status.phase.lower()}"
+        )
+        text = f"{lead}It {state}. To follow it:"
         yield Step(text, ours(subject.namespace, *view, "-w"))
 
 
@@ -289,10 +297,9 @@ def _next_run(subject: Subject, receipt: RunReceipt, lead: str, debt: bool, trou
     due = f"The next slot is in {show(slot - subject.now)}, at {_clock(slot, subject.now)}." if slot else ""
     reason = "not waiting for the next slot"
     if debt:
-        half = (
-            "Its run is handed mustReread" if status.guarded else "Its run should not trust what this one left behind"
-        )
-        yield _rerun(subject, receipt, f"{due} {half}. To run this slot again now:".lstrip(), reason)
+        told = ", and its run is handed mustReread" if status.guarded and slot else ""
+        text = f"This run may have left work half done. {due.removesuffix('.')}{told}{'.' if due else ''}".rstrip()
+        yield _rerun(subject, receipt, f"{text} To run this slot again now:", reason)
     elif status.next_action == NextAction.LEAVE_LOCK:
         yield Step(f"{lead}Leave the lock alone: its holder was healthy. {due}".rstrip())
     elif status.next_action == NextAction.NONE or status.reason == Reason.SUSPENDED:
