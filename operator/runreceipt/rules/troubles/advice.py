@@ -215,7 +215,8 @@ def _rerun(subject: Subject, receipt: RunReceipt, text: str, reason: str) -> Ste
     slot = made_up.named_slot(receipt) or receipt.status.slots.last
     for other in subject.receipts:
         if made_up.named_slot(other) == slot and (not other.final or outcomes.is_success(other)):
-            text = f"{other.name} {'has made up' if other.final else 'is making up'} the slot of {_clock(slot, subject.now)}:"
+            verb = "has made up" if other.final else "is making up"
+            text = f"{other.name} {verb} the slot of {_clock(slot, subject.now)}:"
             return Step(text, ours(subject.namespace, "explain", other.name))
     return Step(text, ours(subject.namespace, "rerun", receipt.name, "--reason", reason))
 
