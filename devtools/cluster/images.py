@@ -67,11 +67,11 @@ def busybox() -> Image:
         return _export("localhost/busybox:1", "busybox")
 
 
-def operator(context: Path = ROOT, reference: str = "operator") -> Image:
+def operator(context: Path = ROOT, reference: str = "operator", target: str = "") -> Image:
     """Build the project's Dockerfile. Only the last layer is rebuilt unless the lock has changed."""
     with locked(STORE / "operator.lock"):
         _ensure_base()
-        flags = [f"--build-arg=BASE={BASE}"]
+        flags = [f"--build-arg=BASE={BASE}", *([f"--target={target}"] if target else [])]
         if index := os.environ.get("PIP_INDEX_URL"):
             flags.append(f"--build-arg=PIP_INDEX_URL={index}")
         if bundle := os.environ.get("PIP_CERT") or ssl.get_default_verify_paths().cafile:
