@@ -254,7 +254,8 @@ def setup_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     latest = {event.reason: event for event in evidence.warnings(pod.uid) if not messages.is_teardown(event.message)}
     for kind, reason in _SETUP_EVENTS.items():
         if event := latest.get(kind):
-            return _cause(reason_for(event.message, messages.MISSING_OBJECTS, reason), pod, event.message)
+            missing = reason_for(event.message, messages.MISSING_OBJECTS, "")
+            return _cause(missing or reason, pod, messages.without_mount(event.message) if missing else event.message)
     return _unknown_warning(pod, evidence) if evidence.reached(pod.created + SILENCE) else None
 
 

@@ -69,6 +69,11 @@ def without_back_off(message: str) -> str:
     return _BACK_OFF.sub("", message, count=1)
 
 
+def without_mount(message: str) -> str:
+    """The name of a missing Secret or ConfigMap comes last, where a narrow column would cut it off."""
+    return re.sub(r'^MountVolume.SetUp failed for volume "[^"]*" : ', "", message)
+
+
 def without_preemption(message: str) -> str:
     """The scheduler adds that preemption would not help, which says nothing about what is wrong."""
     return re.split(r"(?<=\.) (?:(?:no new claims to deallocate, )?preemption: |not found$)", message, maxsplit=1)[0]

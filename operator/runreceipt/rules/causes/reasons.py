@@ -89,7 +89,8 @@ TABLE = (
             "No node can take pod {pod}",
             "The message says why each node was ruled out. Lower the requests, correct the node selector, affinity or"
             " tolerations, or add a node.",
-            "get nodes",
+            "get nodes -o custom-columns=NAME:.metadata.name,CPU:.status.allocatable.cpu,"
+            "MEMORY:.status.allocatable.memory,TAINTS:.spec.taints[*].key",
         ),
         (
             "MissingVolumeClaim",
@@ -131,22 +132,22 @@ TABLE = (
         ),
         (
             "MissingSecret",
-            "A Secret that it needs does not exist",
-            "Create the Secret in this namespace, or correct its name in the CronJob. A waiting pod then starts by"
-            " itself.",
+            "A Secret is missing",
+            "Create the Secret in this namespace, or correct its name in the CronJob. A pod that is still waiting"
+            " starts by itself.",
             "get secrets",
         ),
         (
             "MissingConfigMap",
-            "A ConfigMap that it needs does not exist",
-            "Create the ConfigMap in this namespace, or correct its name in the CronJob. A waiting pod then starts by"
-            " itself.",
+            "A ConfigMap is missing",
+            "Create the ConfigMap in this namespace, or correct its name in the CronJob. A pod that is still waiting"
+            " starts by itself.",
             "get configmaps",
         ),
         (
             "MissingKey",
-            "A Secret or ConfigMap lacks a key that it needs",
-            "Add the key, or correct its name in the CronJob. A waiting pod then starts by itself.",
+            "A key is missing",
+            "Add the key, or correct its name in the CronJob. A pod that is still waiting starts by itself.",
         ),
         (
             "VolumeMount",

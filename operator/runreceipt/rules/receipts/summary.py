@@ -17,6 +17,8 @@ from runreceipt.rules.receipts import made_up
 from runreceipt.rules.receipts.decision_table import may_have_started, turned_away
 
 MESSAGE_SHOWN = 300
+# For these reasons, `status.message` adds nothing to a cause.
+SAID_BY_CAUSE = (Reason.CREATE_FAILED, "BackoffLimitExceeded", "DeadlineExceeded")
 PLAIN: dict[str, str] = {
     Reason.SUSPENDED: "The CronJob was suspended.",
     Reason.JOB_SUSPENDED: "The Job is suspended by its author or by another controller.",
@@ -99,7 +101,11 @@ def _outcome(receipt: RunReceipt) -> str:
         case Reason.DUPLICATE:
             return f"Key {receipt.spec.duplicate_key} had already succeeded"
         case Reason.STARTED if status.cause:
-            return "Its Job cannot go on until that is fixed" if reasons.prevents_start(status.cause) else "Its Job is still active"
+            return (
+                "Its Job cannot go on until that is fixed"
+                if reasons.prevents_start(status.cause)
+                else "Its Job is still active"
+            )
         case Reason.STARTED:
             return f"Running, in stage {status.stages[-1].name}" if status.stages else "Running"
         case Reason.COMPLETED if status.cause:
@@ -112,8 +118,10 @@ def _outcome(receipt: RunReceipt) -> str:
             successor = f" for {status.displaced_by.run_id}" if status.displaced_by else ""
             held = _age_and_state(status.lock) if status.lock else ""
             return f"Stopped{successor} after holding its lock{held}"
-    failed = ("Its Job failed" if status.cause else "Failed") + took + (f" after {tries} pods" if tries > 1 else "")
-    return failed if status.cause else failed + _exit(status.attempts)
+    extent = took + (f" after {tries} pods" if tries > 1 else "")
+    if status.cause is None:
+        return f"Failed{extent}{_exit(status.attempts)}"
+    return f"Its Job {'reached its deadline' if status.reason == 'DeadlineExceeded' else 'failed'}{extent}"
 
 
 def _cause(receipt: RunReceipt) -> list[str]:
@@ -136,7 +144,7 @@ def summarize(receipt: RunReceipt) -> str:
     if status.slots.count > 1:
         parts.append(f"{status.slots.count} slots in a row")
     parts.append(_outcome(receipt))
-    if status.message and not (cause and status.reason == Reason.CREATE_FAILED):
+    if status.message and not (cause and status.reason in SAID_BY_CAUSE):
         parts.append(clip(status.message, MESSAGE_SHOWN))
     if cause and cause.next_try_at and not receipt.final:
         parts.append(f"Kubernetes tries again at about {cause.next_try_at:%H:%M:%S} UTC")
