@@ -196,6 +196,7 @@ def test_a_run_that_fails_says_why(kube, guard):
         "init": case(
             "InitContainerFailed", "work had not started", pod={"initContainers": [container("migrate", "exit 2")]}
         ),
+        "no-node": case("NodeSilent", "absent", pod={"nodeName": "absent"}),
         "hook": case("PostStartHook", "hook", script=WAIT, container=hook),
         "probe": case("ProbeFailed", "no pulse", script=WAIT, container={"livenessProbe": failing_probe()}),
         "storage": case("StorageLimit", "1Mi", script=f"head -c 2000000 /dev/zero >/data/file; {WAIT}", **fill),
@@ -204,7 +205,11 @@ def test_a_run_that_fails_says_why(kube, guard):
     start(kube, cases, guard)
     final = explained(kube, cases, final=True)
     assert {status["nextAction"] for status in final.values()} == {"Escalate"}
-    assert {name for name, status in final.items() if status["rule"] == "cannot-start"} == {"no-command", "rejected"}
+    assert {name for name, status in final.items() if status["rule"] == "cannot-start"} == {
+        "no-command",
+        "rejected",
+        "no-node",
+    }
     assert final["exit"]["cause"]["message"].startswith("begin")
     assert final["exit"]["mustReread"]
 

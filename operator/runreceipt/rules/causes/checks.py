@@ -121,6 +121,13 @@ def _obstacle(pod: Pod, container: ContainerStatus) -> Cause | None:
     return _cause(reason_for(message, messages.CONTAINER_CONFIG, "ContainerConfig"), pod, message, container.name)
 
 
+def got_past(pod: Pod, helper: str) -> bool:
+    """True if the kubelet went on to a later container. If that one fails, the kubelet kills the helper too."""
+    names = [container.name for container in pod.all_containers]
+    later = pod.all_containers[names.index(helper) + 1 :] if helper in names else []
+    return any(container.executions or _obstacle(pod, container) for container in later)
+
+
 def _events_of(pod: Pod, container: str, reason: str, evidence: Evidence) -> list[Event]:
     return [
         event
@@ -151,7 +158,7 @@ def disrupted(pod: Pod, evidence: Evidence) -> Cause | None:
 
 def sidecar_failed(pod: Pod, evidence: Evidence) -> Cause | None:
     for container in pod.status.init_container_statuses:
-        if container.name != pod.spec.sidecar or pod.work_began:
+        if container.name != pod.spec.sidecar or got_past(pod, container.name):
             continue
         if obstacle := _obstacle(pod, container):
             return replace(obstacle, reason="SidecarFailed")
@@ -173,7 +180,7 @@ def container_cannot_start(pod: Pod, evidence: Evidence) -> Cause | None:
 
 def helper_not_ready(pod: Pod, evidence: Evidence) -> Cause | None:
     for container in pod.user_containers:
-        if pod.work_began or container.name not in pod.spec.helpers:
+        if container.name not in pod.spec.helpers or got_past(pod, container.name):
             continue
         spec = pod.spec.container(container.name)
         end = _failure(pod, container, evidence)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.receipt import Cause
-from runreceipt.rules.causes.checks import Evidence
+from runreceipt.rules.causes.checks import Evidence, got_past
 from runreceipt.rules.causes.messages import same_fault
 from runreceipt.rules.causes.reasons import Stage, prevents_start, row_of
 
@@ -29,7 +29,9 @@ def is_overcome(cause: Cause, pods: Sequence[Pod]) -> bool:
         return bool(pod.spec.node_name)
     if cause.reason == "NodeSilent":
         return bool(pod.all_containers)
-    if cause.container in pod.spec.helpers or cause.reason == "NotStarted":
+    if cause.container in pod.spec.helpers:
+        return got_past(pod, cause.container)
+    if cause.reason == "NotStarted":
         return pod.work_began
     return any(container.executions for container in pod.all_containers if cause.container in ("", container.name))
 

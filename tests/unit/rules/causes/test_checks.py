@@ -2,10 +2,11 @@
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from devtools.simulation.timeline import at
 from runreceipt.model.builtin.events import Event
-from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.builtin.pods import Container, Pod
 from runreceipt.model.receipt import Cause
 from runreceipt.rules.causes import checks, precedence, reasons
 from runreceipt.rules.runs import pods
@@ -103,6 +104,17 @@ def test_a_reason_that_no_check_knows_is_shown_in_kubernetes_words(found):
 def test_the_first_container_to_fail_is_blamed_and_the_other_is_described():
     cause = checks.find(evidence(pod(exited(1, 30), exited(2, 20), phase="Failed")))
     assert (cause.container, cause.exit_code, cause.others) == ("other", 2, "work exited 1")
+
+
+@pytest.mark.parametrize("helper", ["runreceipt", "proxy"])
+def test_a_helper_that_is_killed_because_the_work_could_not_start_is_not_blamed(helper):
+    def with_helper(work):
+        found = pod(work, phase="Failed", initContainerStatuses=[{"name": helper, "state": exited(137)}])
+        spec = replace(found.spec, init_containers=(Container(name=helper, restart_policy="Always"),))
+        return checks.find(evidence(replace(found, spec=spec)))
+
+    assert with_helper({"terminated": {"exitCode": 128, "reason": "StartError"}}).reason == "StartError"
+    assert with_helper(waiting("PodInitializing")).container == helper
 
 
 def test_a_pod_that_the_failing_job_deletes_does_not_hide_the_one_that_failed():
