@@ -78,7 +78,7 @@ def test_the_totals_do_not_depend_on_order_or_repeats(shelf, seed):
 def test_every_slot_of_the_operators_own_story_is_counted_once(database):
     """The real rules skip, fold and prune, and history sees every write that they make."""
     timeline, shelf = Timeline("17:59:30"), Shelf(database, since=at("17:59:00"))
-    timeline.add("slow", takes=250, concurrency="Forbid")
+    timeline.add("slow", takes=250)
     timeline.replica.cache.receipts.listeners.append(lambda _, new: new and shelf.put(new))
     timeline.until("18:40:50")
     namespace = timeline.receipts()[0].namespace
