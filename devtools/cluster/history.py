@@ -48,7 +48,9 @@ def wait_ready(cluster: Cluster, name: str = chart.NAME, namespace: str = chart.
         wait_for(rolled_out, 240)
     except AssertionError:
         said = cluster.kube.kubectl("logs", f"deployment/{name}-history", f"--namespace={namespace}", check=False)
-        raise HarnessError(f"The history service did not become ready:\n{(said.stdout + said.stderr)[-4000:]}") from None
+        raise HarnessError(
+            f"The history service did not become ready:\n{(said.stdout + said.stderr)[-4000:]}"
+        ) from None
 
 
 class LocalHistory:

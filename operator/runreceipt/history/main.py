@@ -7,7 +7,6 @@ import logging
 import os
 import sqlite3
 import sys
-from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from kubernetes.aio.config import ConfigException
 from pythonjsonlogger.json import JsonFormatter
 
 from runreceipt.formats import durations
+from runreceipt.history import backups
 from runreceipt.kube.client import ApiError, Client
 from runreceipt.model.config import Config
 
@@ -31,7 +31,7 @@ def parser() -> argparse.ArgumentParser:
         epilog=f"To use PostgreSQL, leave --sqlite out and put its URL in ${DATABASE_URL}.",
     )
     add = root.add_argument
-    add("command", nargs="?", choices=["backup"], help="write a consistent copy of the SQLite database to stdout")
+    add("command", nargs="?", choices=["backup", "restore"], help="copy SQLite's database to stdout, or from stdin")
     add("--version", action="version", version=version("runreceipt"))
     add("--kubeconfig", help="default: the pod's credentials in a cluster, else $KUBECONFIG or ~/.kube/config")
     add("--context", help="the kubeconfig's context")
@@ -67,19 +67,6 @@ def _config(args: argparse.Namespace) -> Config:
     )
 
 
-def _backup(file: Path) -> None:
-    """The copy passes through a file beside the database, since the pod has nowhere else to write."""
-    copy = file.with_name(f"backup-{os.getpid()}.tmp")
-    try:
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=rw", uri=True)) as source:
-            source.execute("VACUUM INTO ?", (str(copy),))
-        with copy.open("rb") as reader:
-            while chunk := reader.read(1 << 20):
-                sys.stdout.buffer.write(chunk)
-    finally:
-        copy.unlink(missing_ok=True)
-
-
 async def _serve(args: argparse.Namespace) -> None:
     # Only now, so that --help and the message about the extra work without it.
     from runreceipt.history import service
@@ -94,6 +81,8 @@ async def _serve(args: argparse.Namespace) -> None:
     for pattern in args.mask:
         masking.compiled(pattern)
     options = Options(keep, not args.no_logs, tuple(args.mask), args.destinations, args.url.strip())
+    if args.sqlite:
+        backups.take_restored(args.sqlite)
     database = Database.sqlite(args.sqlite) if args.sqlite else Database.postgresql(os.environ[DATABASE_URL])
     config = _config(args)
     in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and not (args.kubeconfig or os.environ.get("KUBECONFIG"))
@@ -110,10 +99,10 @@ def main() -> None:
     args = arguments.parse_args()
     if bool(args.sqlite) == bool(os.environ.get(DATABASE_URL)):
         arguments.error(f"give either --sqlite or ${DATABASE_URL}")
-    if args.command == "backup" and not args.sqlite:
-        arguments.error("backup is for SQLite: use pg_dump for PostgreSQL")
-    if args.command == "backup" and sys.stdout.isatty():
-        arguments.error("backup writes a database to stdout: redirect it to a file, and leave out kubectl's -t")
+    if args.command and not args.sqlite:
+        arguments.error(f"{args.command} is for SQLite: use PostgreSQL's own tools for PostgreSQL")
+    if args.command and (sys.stdout if args.command == "backup" else sys.stdin).isatty():
+        arguments.error(f"{args.command} cannot use a terminal: redirect it, and leave out kubectl's -t")
     if args.command is None and not importlib.util.find_spec("sqlalchemy"):
         arguments.error("its packages are missing: install runreceipt[history]")
     handler = logging.StreamHandler(sys.stdout)
@@ -123,7 +112,10 @@ def main() -> None:
     logging.getLogger("alembic").setLevel(logging.WARNING)
     try:
         if args.command == "backup":
-            _backup(args.sqlite)
+            backups.back_up(args.sqlite, sys.stdout.buffer)
+        elif args.command == "restore":
+            backups.restore(args.sqlite, sys.stdin.buffer)
+            print("The backup is whole. Restart the service, and it will replace its database with it.")
         else:
             asyncio.run(_serve(args))
     except (ApiError, ConfigException, OSError, ValueError, sqlite3.Error) as error:

@@ -20,18 +20,26 @@ NEWS = Scope(frozenset({"uid-news"}))
 @pytest.fixture
 def fleet(shelf):
     """Two days. `news/feed` fails every fourth slot of the second, and `bank/pay` never fails."""
-    shelf.put(*(receipt(n, "Failed" if n >= 24 and n % 4 == 0 else "Succeeded", hold=LOCK) for n in range(48)), team="a")
+    shelf.put(
+        *(receipt(n, "Failed" if n >= 24 and n % 4 == 0 else "Succeeded", hold=LOCK) for n in range(48)), team="a"
+    )
     shelf.put(*(receipt(n, cronjob="pay", namespace="bank", hold=LOCK) for n in range(48)), team="b")
     shelf.put(receipt(30, cronjob="audit", namespace="bank"), team="a")
     return shelf
 
 
 def hours(entries):
-    return [(e.receipt.status.slots.first - hour(0)).seconds // 3600 + 24 * (e.receipt.spec.scheduled_at.day - 1) for e in entries]
+    return [
+        (e.receipt.status.slots.first - hour(0)).seconds // 3600 + 24 * (e.receipt.spec.scheduled_at.day - 1)
+        for e in entries
+    ]
 
 
 def test_pages_give_each_entry_once_newest_first(fleet):
-    for query, count in ((api.ListEntries(namespace="news", cron_job="feed", limit=7), 48), (api.ListEntries(limit=7), 97)):
+    for query, count in (
+        (api.ListEntries(namespace="news", cron_job="feed", limit=7), 48),
+        (api.ListEntries(limit=7), 97),
+    ):
         found, page = [], api.Entries(next="")
         while not found or page.next:
             page = fleet.ask(queries.entries, msgspec.structs.replace(query, after=page.next))

@@ -84,6 +84,10 @@ def test_a_nearly_full_disk_loses_its_oldest_logs_first(tmp_path):
     argv = ["unshare", "--mount", "sh", "-c", mount, tmp_path, sys.executable, "-c", FILLS_A_DISK]
     said = json.loads(subprocess.run(argv, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
     assert said["dropped for a stranger"] == 0
-    assert (said["nearly full"], said["receipts"], said["noted"]) == (False, said["written"] + 1, hour(2000).isoformat())
+    assert (said["nearly full"], said["receipts"], said["noted"]) == (
+        False,
+        said["written"] + 1,
+        hour(2000).isoformat(),
+    )
     assert said["logs"] == list(range(said["logs"][0], said["written"] + 1))
     assert 1 < said["logs"][0] < said["written"] / 2

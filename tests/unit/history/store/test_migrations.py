@@ -1,0 +1,73 @@
+"""What any release stored opens whole."""
+
+from datetime import date
+
+import msgspec
+import pytest
+import sqlalchemy as sa
+import yaml
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from devtools.cluster.places import ROOT
+from runreceipt.history import api
+from runreceipt.history.notify import outbox
+from runreceipt.history.store import queries, schema
+from runreceipt.history.store.database import Database, DatabaseError
+from runreceipt.history.store.report import report
+from tests.support.history.databases import START, Shelf, hour, receipt
+
+
+def test_the_migrations_give_the_schema_that_the_code_uses(shelf):
+    with shelf.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+@pytest.mark.parametrize("name", ["0001.yaml"])
+def test_a_stored_database_is_migrated_and_gives_the_same_answers(database, name):
+    sample = yaml.safe_load((ROOT / "tests" / "stored" / "history" / name).read_text())
+    database.migrate(sample["revision"])
+    with database.writing() as connection:
+        (tables := sa.MetaData()).reflect(connection)
+        for table, rows in sample["tables"].items():
+            connection.execute(tables.tables[table].delete())
+            connection.execute(tables.tables[table].insert(), rows)
+
+    shelf = Shelf(database)
+    days = {"first_day": date(2026, 12, 1), "last_day": date(2027, 3, 31)}
+    failed = api.GetReceipt(namespace="news", name=receipt(1).name)
+    answers = {
+        "entries": shelf.ask(queries.entries, api.ListEntries()),
+        "report": shelf.ask(report, api.GetReport(**days, by=api.GroupBy.CRONJOB)),
+        "logs": shelf.ask(queries.receipt, failed, with_logs=True).logs,
+    }
+    assert msgspec.json.decode(msgspec.json.encode(answers)) == sample["answers"]
+
+    before = shelf.totals().slots
+    shelf.put(receipt(0), receipt(8), receipt(9))
+    assert shelf.totals().slots == before + 2
+    with database.writing() as connection:
+        assert outbox.record(connection, [], ["ops"], START) == {"ops": 2}
+        assert outbox.take(connection, "ops", hour(1)).message.title == "news/feed: Failing (warning)"
+
+
+def test_a_migration_that_fails_changes_nothing(database):
+    with database.writing() as connection:
+        connection.execute(sa.text("CREATE TABLE outbox (someone_elses INTEGER)"))
+    with pytest.raises(DatabaseError, match="already exists"):
+        database.migrate()
+    assert sa.inspect(database.engine).get_table_names() == ["outbox"]
+
+
+def test_a_database_of_a_newer_release_is_left_alone(shelf):
+    with shelf.database.writing() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(DatabaseError, match="a newer release"):
+        shelf.database.migrate()
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@127.0.0.1/x", "hunter2", "postgresql://u:hunter2@127.0.0.1:x/"])
+def test_a_bad_url_is_refused_without_its_password(url):
+    with pytest.raises(ValueError, match="must have the form") as error:
+        Database.postgresql(url)
+    assert "hunter2" not in str(error.value)
