@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from importlib.metadata import version
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 
 from runreceipt.formats import durations
-from runreceipt.history import api
+from runreceipt.history import api, metrics
 from runreceipt.history.access.tickets import Tickets
 from runreceipt.history.archive import Archive
 from runreceipt.history.notify.notifier import Notifier
@@ -78,39 +78,6 @@ class Health:
         )
 
     def collect(self) -> Iterator[Metric]:
-        status, notifier = self.status(), self.notifier
-        dropped = status.dropped_early_at.timestamp() if status.dropped_early_at else None
-        for name, text, value in (
-            ("healthy", "1 while it can archive, take tickets and use its destinations.", not any(self._faults())),
-            ("lag_seconds", "The age of the oldest change that is not archived yet.", status.lag_seconds),
-            ("database_bytes", "The size of the database.", status.size_bytes),
-            ("free_bytes", "The free space on SQLite's volume.", status.free_bytes),
-            ("capacity_bytes", "The size of SQLite's volume.", status.capacity_bytes),
-            (
-                "dropped_early_timestamp_seconds",
-                "When detail was last dropped for space.",
-                dropped,
-            ),
-        ):
-            if value is not None:
-                family = GaugeMetricFamily(f"runreceipt_history_{name}", text, labels=["install"])
-                family.add_metric([self.install], float(value))
-                yield family
-        failures, names = notifier.failures, notifier.destinations
-        for name, text, values in (
-            ("undelivered", "Messages in the outbox.", {n: notifier.undelivered.get(n, 0) for n in names}),
-            (
-                "delivery_failing",
-                "1 if the last delivery failed.",
-                {n: n in failures and failures[n].failing for n in names},
-            ),
-            (
-                "last_failed_delivery_timestamp_seconds",
-                "When one last failed.",
-                {n: f.at.timestamp() for n, f in failures.items()},
-            ),
-        ):
-            family = GaugeMetricFamily(f"runreceipt_history_{name}", text, labels=["install", "destination"])
-            for destination, each in values.items():
-                family.add_metric([self.install, destination], float(each))
-            yield family
+        notifier = self.notifier
+        readings = metrics.Readings(not any(self._faults()), self.status(), notifier.undelivered, notifier.failures)
+        return metrics.families(self.install, readings)
