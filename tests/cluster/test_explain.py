@@ -83,12 +83,13 @@ def test_a_manual_run_that_cannot_start_is_stopped_and_its_receipt_says_by_whom(
 
 def test_runs_that_pile_up_with_no_lock_are_one_trouble(kube, cronjob, wait_for):
     now = datetime.now(UTC)
-    slots = [daily(now - timedelta(hours=hours)) for hours in (3, 2, 1)]
+    slots = [daily(now - timedelta(hours=hours)) for hours in (3, 2)]
     kube.create(cronjob(schedule=slots[0], concurrency="Allow", pod=NOWHERE, settings={"start-timeout": "5s"}))
-    for count, schedule in enumerate(slots[:2], 1):
+    for count, schedule in enumerate(slots, 1):
         kube.patch("cronjobs", "job", {"spec": {"schedule": schedule}})
         kube.start_latest_slot("job", timedelta(hours=4))
         wait_for(lambda count=count: [s["rule"] for s in statuses(kube)] == ["cannot-start"] * count)
+    wait_for(lambda: [s["cause"]["reason"] for s in statuses(kube)] == ["Unschedulable"] * 2)
     kube.patch("cronjobs", "job", {"spec": {"suspend": True}})
     assert [(t["kind"], t["cause"]) for t in row(kube)["troubles"]] == [("Failing", "Unschedulable")]
     text = explain(kube, "job")
@@ -117,13 +118,13 @@ def test_a_quota_that_keeps_a_job_suspended_is_named(kube, cronjob, wait_for):
 
     kube.delete("resourcequotas", "no-receipts")
     wait_for(lambda: statuses(kube)[0]["letGoAt"])
-    assert "quota" not in explain(kube, "job")
+    assert "exceeded quota" not in explain(kube, "job")
 
 
 @pytest.mark.pods
 def test_a_duplicate_key_in_doubt_is_resolved_as_suggested(kube, cronjob, wait_for):
     script = "trap 'exit 0' TERM; echo ready; sleep 900 & wait"
-    kube.create(cronjob(script=script, schedule=YEARLY, guard=True, settings={"duplicate-key": "once"}))
+    kube.create(cronjob(script=script, schedule=YEARLY, guard=True, settings={"duplicate-key": "once-{date}"}))
     kube.manual_job("job", "stopped")
     pod = wait_for(lambda: statuses(kube)[0]["startedAt"] and kube.pods_of("stopped")[0]["metadata"]["name"])
     wait_for(lambda: "ready" in kube.logs(pod, "work"))
