@@ -221,6 +221,7 @@ class Metrics:
         own = [
             self._own("leader", "1 on the replica that leads.", self._leading()),
             self._own("synced", "1 once this replica has read the cluster, and serves the CronJobs' gauges.", synced),
+            self._own("history_enabled", "1 if it expects a history service.", self._cache.config.history_backlog > 0),
         ]
         if expiry := self._certificate_expiry():
             text = "When the first certificate in use expires."

@@ -188,3 +188,50 @@ groups:
           description: >-
             Once it expires, guarded Jobs cannot be created. Run: kubectl receipts doctor
           runbook_url: docs/runbooks.md#runreceiptcertificateexpiring
+
+  # Silent unless the install has the history service.
+  - name: runreceipt.history
+    rules:
+      - alert: RunReceiptHistoryDown
+        expr: |
+          max by (install) (runreceipt_history_enabled{install!=""}) == 1
+          unless on (install) runreceipt_history_healthy == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The runreceipt history service is down or unhealthy.
+          description: >-
+            Jobs run as usual, but history may get a gap, and notifications may stop. Run: kubectl receipts doctor
+          runbook_url: docs/runbooks.md#runreceipthistorydown
+      - alert: RunReceiptHistoryLagging
+        expr: |
+          max by (install) (runreceipt_history_lag_seconds{install!=""}) > 60
+          and on (install) runreceipt_history_healthy == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The runreceipt history service archives more slowly than receipts change.
+          description: >-
+            Its answers are out of date. Run: kubectl receipts doctor
+          runbook_url: docs/runbooks.md#runreceipthistorylagging
+      - alert: RunReceiptHistoryDiskLow
+        # The service begins to drop old detail at half of this limit.
+        expr: |
+          min by (install) (runreceipt_history_free_bytes{install!=""})
+          < clamp_max(min by (install) (runreceipt_history_capacity_bytes) / 5, 512 * 1024 * 1024)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The volume of the runreceipt history service is nearly full.
+          description: >-
+            The oldest logs and receipts will be dropped early. Run: kubectl receipts doctor
+          runbook_url: docs/runbooks.md#runreceipthistorydisklow
+      - alert: RunReceiptHistoryDeliveryFailing
+        expr: max by (install, destination) (runreceipt_history_delivery_failing{install!=""}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications do not reach {{ $labels.destination }}.
+          description: >-
+            Each is tried for a day, and then dropped. Run: kubectl receipts doctor
+          runbook_url: docs/runbooks.md#runreceipthistorydeliveryfailing

@@ -10,6 +10,7 @@ import yaml
 
 from runreceipt.cli import arguments
 from runreceipt.formats import durations
+from runreceipt.history import metrics as history_metrics
 from runreceipt.metrics import Metrics
 from runreceipt.rules import gauges
 from runreceipt.rules.troubles.trouble import ALERT_AFTER, Kind
@@ -33,7 +34,8 @@ def exported(tmp_path):
     metrics = Metrics(Story().replica.cache, certificate_expiry=lambda: datetime.now(UTC))
     sidecar = Store(str(tmp_path / "state"), os.devnull, 4096)
     text = asyncio.run(metrics.exposition()) + sidecar_metrics.render(sidecar)
-    return {name for name in re.findall(r"^# TYPE (runreceipt_\w+)", text.decode(), re.M) if "_created" not in name}
+    names = {name for name in re.findall(r"^# TYPE (runreceipt_\w+)", text.decode(), re.M) if "_created" not in name}
+    return names | {family.name for family in history_metrics.families("runreceipt", None)}
 
 
 def test_the_manual_lists_every_metric_and_no_other(exported):
