@@ -120,7 +120,7 @@ def _examine(session: Session, install: Install) -> list[Check]:
             yield Check("ok", "Leader", f"{lease.spec.holder_identity}, renewed {show(session.now - renewed)} ago")
         else:
             silence = f"none for {show(session.now - renewed)}" if renewed else "there is none"
-            yield Check("FAIL", "Leader", f"{silence}, so no receipt is written and no Job is let go", logs)
+            yield Check("FAIL", "Leader", f"{silence}, so no receipt is written and no guarded Job starts", logs)
 
     checks = _tried("Leader", leader)
     checks.insert(0, _operator(session, install, leading=checks[0].result == "ok"))

@@ -18,7 +18,7 @@ from runreceipt.views.timeline_chart import Chart, Lane, Piece
 
 _WAIT = Mark("─", "-", "yellow")
 _STALE = Mark("▚", "#", "alarm")
-_TURNED_AWAY = Mark("▂", "_", "yellow")
+_REFUSED = Mark("▂", "_", "yellow")
 _RUNS = {
     Phase.SUCCEEDED: Mark("▆", "=", "green"),
     Phase.RUNNING: Mark("▒", ">", "cyan"),
@@ -62,7 +62,7 @@ def _mark(piece: Piece) -> tuple[Mark, str]:
     if piece.kind == "slot" and piece.phase == Phase.SUCCEEDED:
         return styles.PHASES[piece.phase], "succeeded (receipt pruned)"
     if piece.kind == "run" and piece.phase == Phase.SKIPPED:
-        return _TURNED_AWAY, "started, then skipped"
+        return _REFUSED, "started, then skipped"
     if piece.kind == "run":
         return _RUNS.get(piece.phase, styles.PHASES[piece.phase]), piece.phase
     return styles.PHASES[piece.phase], "still open" if piece.phase == Phase.WAITING else piece.phase
