@@ -21,7 +21,6 @@ LABELS: dict[type[Object], str] = {
     Lease: f"{names.MANAGED_BY}={names.MANAGER}",
     SideEffect: names.UNSETTLED,
 }
-FIELDS: dict[type[Object], str] = {Event: "reason=FailedCreate"}
 # Runs wait on these, so a stalled watch must be noticed soon.
 URGENT = (CronJob, Job, Pod, RunReceipt, Lease, SideEffect)
 
@@ -37,10 +36,10 @@ class Informers:
                 kind,
                 store,
                 labels=LABELS.get(kind, ""),
-                fields=FIELDS.get(kind, ""),
                 span=SHORT_SPAN_SECONDS if kind in URGENT else SPAN_SECONDS,
             )
             for kind, store in cache.stores.items()
+            if kind is not Event
         }
         self.watches[Job].on_list = self._jobs_listed
         cache.namespaces.listeners.append(self._on_namespace)
