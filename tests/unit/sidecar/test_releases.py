@@ -1,0 +1,57 @@
+"""The sidecar and the client work with their counterparts of the previous release, in both directions."""
+
+import sys
+
+import msgspec
+import pytest
+
+from devtools.cluster.releases import PREVIOUS
+from tests.support.local_pod import local_pod
+from tests.support.report_server import Effect
+
+pytestmark = pytest.mark.skipif(not PREVIOUS.is_available, reason="this copy lacks the previous release's commit")
+
+WORKLOAD = """
+    import runreceipt_client
+    run.read("row", 1, 2)
+    with run.lock():
+        print(run.handoff().run_id, run.once("new", lambda: 7), run.once("doubt", print, verify=lambda: True))
+    print(runreceipt_client.__file__)
+"""
+
+
+@pytest.mark.parametrize("released", ["sidecar", "client"])
+def test_one_side_is_the_released_one(released, monkeypatch):
+    source = PREVIOUS.source / "sidecar"
+    with local_pod() as pod:
+        pod.operator.effects["doubt"] = Effect("InDoubt", "other")
+        if released == "sidecar":
+            monkeypatch.setenv("PYTHONPATH", str(source))
+        else:
+            pod.environment["PYTHONPATH"] = str(source / "client")
+        answers, client = pod.start(service="localhost").python(WORKLOAD).stdout.splitlines()
+        assert (answers, pod.operator.states()) == ("feed-1 7 ", {"new": "Committed", "doubt": "Committed"})
+
+        installed_command = (sys.executable, "-c", "from runreceipt_client._command import main; main()")
+        if released == "sidecar":
+            assert pod.run(*installed_command, "once", "new", "--", "/bin/false").stdout == "7\n"
+        command = (pod.root / "shared/bin/receipt").read_text()
+        is_released = {
+            "sidecar": command == (source / "runreceipt_sidecar/receipt").read_text(),
+            "client": client.startswith(str(source)),
+        }
+        assert [side for side, old in is_released.items() if old] == [released]
+
+
+def test_the_released_operator_reads_a_report_that_has_a_refused_call():
+    with local_pod() as pod:
+        pod.start().post("/v1/stage", name="load")
+        pod.post("/v1/stage")
+        pod.stop()
+    assert pod.operator.report.refused_call
+    program = """
+import sys, msgspec
+from runreceipt.model.protocol import Report
+print(msgspec.json.decode(sys.argv[1], type=Report).stages[0].name)
+"""
+    assert PREVIOUS.python(program, msgspec.json.encode(pod.operator.report).decode()).stdout == "load\n"
