@@ -8,7 +8,7 @@ from runreceipt_sidecar.caller import Caller
 from runreceipt_sidecar.errors import Json
 from runreceipt_sidecar.ledger import Ledger
 from runreceipt_sidecar.locks import Locks
-from runreceipt_sidecar.refusals import LOCK, Refusals
+from runreceipt_sidecar.refusals import KEY, LOCK, Refusals
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.store import Store
 
@@ -77,7 +77,7 @@ class Api:
     def begin(self, request: Json, caller: Caller) -> Json:
         fields.only(request, "key", "whileConnected")
         key = _key(request)
-        with self.refusals.about(f"key {key}"):
+        with self.refusals.about(KEY + key):
             return self.ledger.begin(key, caller, watched=bool(request.get("whileConnected")))
 
     def settle(self, request: Json, outcome: str) -> Json:
@@ -88,7 +88,7 @@ class Api:
         fields.only(request, "key", "resolution", "claimId", "result")
         resolution, result = fields.resolution(request.get("resolution")), fields.result(request.get("result"))
         key = _key(request)
-        with self.refusals.about(f"key {key}"):
+        with self.refusals.about(KEY + key):
             return self.ledger.resolve(key, _claim_id(request), resolution, result, caller)
 
 

@@ -3,11 +3,14 @@
 import contextlib
 from collections.abc import Iterator
 
+from runreceipt_client._words import shown
 from runreceipt_sidecar import limits, log
 from runreceipt_sidecar.errors import COMMITTED, HELD, TOO_FAST, Refused
 from runreceipt_sidecar.store import Store
 
+# The subject of a call is LOCK, or KEY followed by the key.
 LOCK = "lock"
+KEY = "key "
 
 
 class Refusals:
@@ -34,7 +37,11 @@ class Refusals:
         # A committed key and a full line are no errors, and a held lock is a skip, which is reported as such.
         if refusal.error in (COMMITTED, TOO_FAST) or (refusal.error, refusal.subject) == (HELD, LOCK):
             return
-        said = {"error": refusal.error, "message": _shortened(str(refusal))}
+        message = str(refusal)
+        # The caller knows which key it asked about, and the reader of a receipt does not.
+        if refusal.subject.startswith(KEY) and (key := shown(refusal.subject.removeprefix(KEY))) not in message:
+            message = f"key {key}: {message}"
+        said = {"error": refusal.error, "message": _shortened(message)}
         with self._store.view() as state:
             # Each new report counts as progress, which a loop that repeats one bad call is not.
             if state.refused_call is not None and said.items() <= state.refused_call.items():

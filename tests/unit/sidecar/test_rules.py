@@ -83,8 +83,9 @@ def texts(longest):
     reads=st.lists(st.tuples(texts(128), st.lists(texts(256), max_size=10)), max_size=15),
     owed=st.lists(st.tuples(st.sampled_from(["Committed", "Aborted"]), texts(1024)), max_size=120),
     skip=st.none() | texts(256),
+    refusal=st.none() | texts(limits.REFUSAL_CHARS),
 )
-def test_a_message_fits_and_counts_what_it_leaves_out(budget, stages, reads, owed, skip):
+def test_a_message_fits_and_counts_what_it_leaves_out(budget, stages, reads, owed, skip, refusal):
     state = State(sequence=1, progress_at=AT)
     for stage in stages:
         state.enter(stage, AT)
@@ -93,6 +94,7 @@ def test_a_message_fits_and_counts_what_it_leaves_out(budget, stages, reads, owe
     for number, (outcome, result) in enumerate(owed):
         owe(state, number, outcome, result)
     state.own_lock = skip and {"how": "OwnLock", "at": AT, "lock": skip, "owner": skip}
+    state.refused_call = refusal and {"error": "in-doubt", "message": refusal, "at": AT}
     before = json.dumps(vars(state))
 
     message = termination_message(state, budget)
@@ -113,3 +115,10 @@ def test_room_goes_to_commits_before_aborts_results_and_stages():
     report = msgspec.json.decode(termination_message(state, 4096), type=sidecar_protocol.Report)
     assert [(s.state, s.result) for s in report.unsent] == [("Committed", "")] * 25 + [("Aborted", "")] * 10
     assert (report.stages, report.stages_omitted) == ((), 1)
+
+
+def test_the_smallest_pods_message_has_the_documented_room():
+    state = State(sequence=100, progress_at=AT, effects={"Attempted": 40, "Committed": 40})
+    for number in range(40):
+        owe(state, number, "Committed", "")
+    assert len(json.loads(termination_message(state, 2048))["unsent"]) == 16
