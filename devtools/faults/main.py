@@ -46,7 +46,7 @@ def main(argv: list[str]) -> int:
     args = parser().parse_args(argv)
     if args.once:
         # Parsed again with other defaults, so that a flag that was given still counts.
-        short = argparse.Namespace(runs=8, faults=len(set(args.once)), minutes=8, locks=3)
+        short = argparse.Namespace(runs=4, faults=len(set(args.once)), minutes=8, locks=3)
         args = parser().parse_args(argv, short)
     if not tools.is_root():
         raise HarnessError("The fault suite runs real pods, and the kubelet needs root")

@@ -33,7 +33,7 @@ def _victim(testbed: Testbed, dice: Random, *, doomed: bool = False) -> Iterator
     with testbed.recorder.trap("work" if doomed else dice.choice(("work", "post")), fits) as caught:
         if doomed:
             fleet.start_by_hand(fleet.shared_lock, fleet.doomed)
-        for _ in range(12):
+        for _ in range(24 if doomed else 12):  # the doomed namespace's one CronJob may be at the back of a line
             if wait([caught], 8).done:
                 break
             if not doomed:

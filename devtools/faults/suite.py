@@ -76,12 +76,20 @@ def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) ->
         reached = verdict.runs(testbed.evidence) >= goal.runs and done.total() >= goal.faults
         return aborted.is_set() or time.time() > deadline or (reached and all(done[kind] for kind in goal.kinds))
 
+    def is_wanted(kind: str) -> bool:
+        """A kind is not repeated if the kinds that have yet to take effect will complete the goal."""
+        done = verdict.effective(testbed.evidence)
+        absent = sum(not done[other] for other in goal.kinds)
+        return not done[kind] or verdict.runs(testbed.evidence) < goal.runs or done.total() + absent < goal.faults
+
     def lane(kinds: Sequence[str]) -> None:
         order = Random(f"{seed} {kinds}")
         while kinds:
             for kind in order.sample(kinds, len(kinds)):
                 if aborted.wait(order.uniform(1, 4)) or over():
                     return
+                if not is_wanted(kind):
+                    continue
                 with run_lane if kind in ALONE or KINDS[kind] in run_faults.FAULTS else nullcontext():
                     _attempt(testbed, kind, Random(order.random()))
 
