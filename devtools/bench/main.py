@@ -3,7 +3,19 @@
 import argparse
 from collections.abc import Iterator
 
-from devtools.bench import burst, footprint, idle, node, noisy_neighbour, plugin, restart, scrape, steady, watchers
+from devtools.bench import (
+    burst,
+    footprint,
+    huge_jobs,
+    idle,
+    node,
+    noisy_neighbour,
+    plugin,
+    restart,
+    scrape,
+    steady,
+    watchers,
+)
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import fleet
 
@@ -23,6 +35,7 @@ ALONE = {
     "watchers": watchers.watchers,
     "footprint": footprint.footprint,
     "scrape": scrape.scrape,
+    "huge-jobs": huge_jobs.huge_jobs,
 }
 NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "soak"]
 

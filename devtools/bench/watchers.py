@@ -19,8 +19,8 @@ from devtools.bench import seed
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import fleet
 from devtools.cluster.places import ROOT
-from runreceipt.app.wiring import kopf_setup
-from runreceipt.kube.client import Client
+from runreceipt.app.framework import Framework
+from runreceipt.kube.client import PAGE, Client
 from runreceipt.kube.store import Store
 from runreceipt.kube.watch import Watch
 from runreceipt.model.builtin.batch import Job
@@ -29,7 +29,9 @@ Heard = Callable[[], None]
 
 
 async def through_kopf(client: Client, heard: Heard) -> None:
-    registry, settings = kopf_setup(client)
+    framework = Framework(client, "bench")
+    registry, settings = framework.registry, framework.settings
+    settings.watching.chunk_size = PAGE
 
     @kopf.on.event("batch/v1", "jobs", registry=registry)
     async def event(**_: object) -> None:
