@@ -10,12 +10,12 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from runreceipt.formats import cron
-from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.model.settings import Settings
+from runreceipt.rules.guard.job_lock import lock_of
 from runreceipt.rules.settings import effective, policies
 from runreceipt.rules.settings.validation import Context
 
@@ -47,11 +47,9 @@ class Subject(NamedTuple):
 
     @property
     def lock(self) -> tuple[str, str] | None:
-        """The lock's namespace, which is empty for a `cluster/` lock, and its name."""
-        if lock := self.settings.lock:
-            return "" if lock.startswith(names.CLUSTER_LOCK) else self.cronjob.namespace, lock
-        exclusive = self.cronjob.spec.concurrency_policy != "Allow"
-        return (self.cronjob.namespace, f"/{self.cronjob.name}") if exclusive else None
+        """The namespace and name of the Lease that its Jobs take if guarded. A `cluster/` lock has no namespace."""
+        hold = lock_of(self.cronjob.key, self.cronjob, self.settings, gated=True, operator_namespace="")
+        return None if hold is None else hold.lease.partition("/")[::2]
 
     @property
     def gated(self) -> bool:

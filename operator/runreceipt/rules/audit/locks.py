@@ -26,6 +26,9 @@ def held_past_window(subject: Subject, holders: Iterable[Subject]) -> Iterator[F
     window = window or subject.interval
     if subject.settings.work != Work.PUBLISH or not window:
         return
+    # This check fails an audit, so it keeps the scope that it was released with.
+    if subject.cronjob.spec.concurrency_policy == "Allow" and not subject.settings.lock:
+        return
     for holder in holders:
         job = holder.cronjob.spec.job_template.spec
         threshold, source = outcomes.stale_threshold(holder.settings, job, holder.interval, holder.receipts)
@@ -54,8 +57,8 @@ def similar_names(fleet: Sequence[Subject]) -> Iterator[Finding]:
     # Two names that are one slip apart have a shortened form in common, so no others need to be compared.
     by_form: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
     for subject in fleet:
-        if subject.settings.lock and (lock := subject.lock):
-            users[lock].append(subject)
+        if subject.settings.lock and subject.lock:
+            users[subject.lock[0], subject.settings.lock].append(subject)
     for lock in users:
         for form in _shortened(lock[1]):
             by_form[lock[0], form].add(lock)

@@ -30,6 +30,7 @@ POD = ("spec", "jobTemplate", "spec", "template")
         (sound(settings={"work": "publish"}, spec={"startingDeadlineSeconds": 60}), ["stale-after-exceeds-window"]),
         (sound(settings={"window": "15m"}), []),
         (sound(settings=PUBLISH, concurrency="Allow"), []),
+        (sound(settings=PUBLISH | {"lock-mode": "OnRequest"}, concurrency="Allow"), []),
         (sound(guard=True), []),
         (with_metadata(sound(), labels={GUARD: "true"}), ["guard-misplaced"]),
         (with_metadata(sound(guard=True), labels={GUARD: "true"}), []),
