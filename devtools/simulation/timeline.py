@@ -49,7 +49,7 @@ class Timeline:
             for pod in workloads.run_jobs(world):
                 job = world.get(Job, pod.metadata.owner_references[0].name)
                 assert job is not None
-                takes, code = self.runs[job.metadata.owner_references[0].name]
+                takes, code = self.runs[job.cronjob_name]
                 self._endings[pod.name] = world.now + timedelta(seconds=takes), code
             self.replica.hear()
             wakes = [self._reconcile(name) for name in self.runs]

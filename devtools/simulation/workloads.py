@@ -1,6 +1,6 @@
 """The facts that CronJobs, Jobs and pods give rise to, as time passes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -31,6 +31,7 @@ from runreceipt.model.builtin.pods import (
     PodStatus,
     StateDetail,
 )
+from runreceipt.rules.facts import Write
 from runreceipt.rules.runs import receipt_spec
 
 SIDECAR = (Container(name=names.SIDECAR, restart_policy="Always"),)
@@ -78,22 +79,30 @@ def _owner(obj: Object) -> tuple[Owner, ...]:
     return (Owner(api_version="batch/v1", kind=obj.resource.kind, name=obj.name, uid=obj.uid, controller=True),)
 
 
-def add_job(world: World, cronjob: CronJob, name: str, slot: datetime | None = None) -> Job:
+def job_of(cronjob: CronJob, name: str, slot: datetime | None = None) -> Job:
+    """The Job that the CronJob controller sends for a slot, or with none, that kubectl sends."""
     template = cronjob.spec.job_template
-    guarded, spec = bool(template.metadata.labels), template.spec
-    if guarded:
-        spec = replace(spec, suspend=True, template=PodTemplate(spec=PodSpec(init_containers=SIDECAR)))
+    origin = {names.SCHEDULED_AT: receipt_spec.instant(slot)} if slot else {names.INSTANTIATE: "manual"}
     metadata = JobMeta(
         name=name,
         namespace=NAMESPACE,
-        labels={names.GATE: names.HELD} if guarded else {},
-        annotations={names.SCHEDULED_AT: receipt_spec.instant(slot)} if slot else {names.INSTANTIATE: "manual"},
+        labels=template.metadata.labels,
+        annotations={**template.metadata.annotations, **origin},
         owner_references=_owner(cronjob),
     )
-    return world.put(Job(metadata=metadata, spec=spec))
+    return Job(metadata=metadata, spec=template.spec)
 
 
-def schedule_jobs(world: World) -> None:
+def add_job(world: World, cronjob: CronJob, name: str, slot: datetime | None = None) -> Job:
+    """A short cut past the webhook: a Job whose template has a label is held. `Webhook` asks the real rules."""
+    job = job_of(cronjob, name, slot)
+    if job.metadata.labels:
+        spec = replace(job.spec, suspend=True, template=PodTemplate(spec=PodSpec(init_containers=SIDECAR)))
+        job = replace(job, metadata=replace(job.metadata, labels={names.GATE: names.HELD}), spec=spec)
+    return world.put(job)
+
+
+def schedule_jobs(world: World, create: Callable[[World, CronJob, str, datetime], Job] = add_job) -> None:
     """Each CronJob starts its newest slot, unless it is suspended, is past its deadline or is blocked."""
     for cronjob in world.all(CronJob):
         spec, slot = cronjob.spec, None
@@ -109,7 +118,7 @@ def schedule_jobs(world: World) -> None:
             continue
         for job in active if spec.concurrency_policy == "Replace" else ():
             world.remove(job)
-        add_job(world, cronjob, receipt_spec.job_name(cronjob.name, slot), slot)
+        create(world, cronjob, receipt_spec.job_name(cronjob.name, slot), slot)
         world.put(replace(cronjob, status=CronJobStatus(last_schedule_time=slot)))
         for job in [job for job in own if job.outcome][:-1]:
             world.remove(job)
@@ -126,6 +135,19 @@ def _second(world: World) -> datetime:
 
 def is_live(pod: Pod | None) -> bool:
     return pod is not None and pod.status.phase == "Running"
+
+
+def start_pod(world: World, job: Job, name: str) -> Pod:
+    labels = {names.CONTROLLER_UID: job.uid}
+    metadata = JobMeta(name=name, namespace=NAMESPACE, labels=labels, owner_references=_owner(job))
+    pod = Pod(metadata=metadata, spec=replace(job.spec.template.spec, node_name="node"))
+    return world.put(_in_state(pod, "Running", running=StateDetail(started_at=_second(world))))
+
+
+def terminate(world: World, pod: Pod) -> None:
+    """Tell a pod to stop. It runs on until `end_pod`."""
+    if not pod.metadata.deletion_timestamp:
+        world.write(Write("delete", pod))
 
 
 def end_pod(world: World, pod: Pod, code: int = 0) -> None:
@@ -148,14 +170,12 @@ def run_jobs(world: World) -> list[Pod]:
     """Each Job gets one pod, and ends as that does. Returns the pods that have just started."""
     started, jobs = [], {job.uid: job for job in world.all(Job)}
     for pod in world.all(Pod):
-        job = jobs.get(pod.metadata.owner_references[0].uid)
-        if job is None or (job.spec.suspend and not job.outcome):
+        job = jobs.get(pod.metadata.job_uid)
+        if (job is None and pod.metadata.owner_references) or (job and job.spec.suspend and not job.outcome):
             if not is_live(pod):
                 world.remove(pod)
-            elif not pod.metadata.deletion_timestamp:
-                world.put(
-                    replace(pod, metadata=replace(pod.metadata, deletion_timestamp=world.now + timedelta(seconds=30)))
-                )
+            else:
+                terminate(world, pod)
     for job in jobs.values():
         own = world.get(Pod, f"{job.name}-pod")
         if job.outcome or (job.spec.suspend and job.status.conditions):
@@ -164,9 +184,7 @@ def run_jobs(world: World) -> list[Pod]:
             _with_condition(world, job, "Suspended")
         elif job.status.start_time is None:
             world.put(replace(job, status=replace(job.status, start_time=_second(world), conditions=())))
-            metadata = JobMeta(name=f"{job.name}-pod", namespace=NAMESPACE, owner_references=_owner(job))
-            pod = Pod(metadata=metadata, spec=replace(job.spec.template.spec, node_name="node"))
-            started.append(world.put(_in_state(pod, "Running", running=StateDetail(started_at=_second(world)))))
+            started.append(start_pod(world, job, f"{job.name}-pod"))
         elif own is not None and not is_live(own):
             succeeded = own.status.phase == "Succeeded"
             _with_condition(

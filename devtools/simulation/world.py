@@ -21,6 +21,7 @@ from runreceipt.kube.workqueue import Retry
 from runreceipt.metrics import Metrics
 from runreceipt.model import names
 from runreceipt.model.base import Object
+from runreceipt.model.builtin.batch import CronJob, Job, WholeCronJob, WholeJob
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
@@ -35,6 +36,9 @@ Process: TypeAlias = Generator[None, None, R]
 
 NAMESPACE = "news"
 MOST_TURNS = 20
+GRACE = timedelta(seconds=30)
+# These shapes are other views of one object, unless a test stores one with more in it.
+_WHOLE: dict[type[Object], type[Object]] = {WholeCronJob: CronJob, WholeJob: Job}
 
 
 def _merged(base: Any, changes: Any) -> Any:
@@ -46,7 +50,7 @@ def _merged(base: Any, changes: Any) -> Any:
 
 
 def _label(obj: Object, key: str) -> str | None:
-    if isinstance(obj, Pod) and key == names.CONTROLLER_UID:  # a pod's shape need not keep this label
+    if isinstance(obj, Pod) and key == names.CONTROLLER_UID:  # a test that makes a pod may give it only an owner
         return job_uid_of(obj)
     return obj.metadata.labels.get(key)
 
@@ -86,7 +90,10 @@ class World:
         return list(self.objects[kind].values())
 
     def get(self, kind: type[T], name: str, namespace: str = NAMESPACE) -> T | None:
-        return self.objects[kind].get((namespace, name))
+        found: T | None = self.objects[kind].get((namespace, name))
+        if found is None and kind in _WHOLE and (part := self.get(_WHOLE[kind], name, namespace)):
+            return msgspec.convert(msgspec.to_builtins(part), kind)
+        return found
 
     def select(self, kind: type[T], namespace: str = "", *, labels: str = "", fields: str = "") -> list[T]:
         found = (obj for obj in self.all(kind) if namespace in ("", obj.namespace))
@@ -128,6 +135,9 @@ class World:
             raise Conflict(409, "it exists already" if current else "it is gone")
         if current and self.compare and current.metadata.resource_version != obj.metadata.resource_version:
             raise Conflict(409, "it has changed")
+        if write.verb == "delete" and isinstance(current, Pod) and current.status.phase == "Running":
+            self.put(replace(current, metadata=replace(current.metadata, deletion_timestamp=self.now + GRACE)))
+            return None
         if write.verb == "delete":
             self.remove(cast(Object, current))
             return None
@@ -209,13 +219,13 @@ class Replica:
             for obj in world.all(kind):
                 store.put(obj)
 
-    def hear(self, kinds: Iterable[type[Object]] | None = None) -> None:
-        """Let the watches of those kinds, or of all, catch up."""
+    def hear(self, kinds: Iterable[type[Object]] | None = None, most: int | None = None) -> None:
+        """Let the watches of those kinds, or of all, catch up, or deliver at most that many changes each."""
         for kind in kinds or self.cache.stores:
             store, changes = self.cache.stores[kind], self.world.changes[kind]
-            for obj, present in changes[self._heard[kind] :]:
+            for obj, present in changes[self._heard[kind] :][:most]:
                 (store.put if present else store.remove)(obj)
-            self._heard[kind] = len(changes)
+                self._heard[kind] += 1
 
     def drive(self, decide: Callable[[Uncached], Step]) -> Process[Any]:
         """The decision's answer, or None if the objects kept changing."""
