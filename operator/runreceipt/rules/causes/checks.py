@@ -267,10 +267,13 @@ def setup_failed(pod: Pod, evidence: Evidence) -> Cause | None:
 
 
 def node_silent(pod: Pod, evidence: Evidence) -> Cause | None:
-    if not pod.spec.node_name or pod.all_containers or pod.status.phase != "Pending":
+    """No kubelet has reported on it. If its node does not exist, the garbage collector deletes it within a minute."""
+    if not pod.spec.node_name or pod.all_containers:
         return None
     bound = max(filter(None, (pod.created, *(found.last_transition_time for found in pod.status.conditions))))
-    return _cause("NodeSilent", pod, f"Its node is {pod.spec.node_name}") if evidence.reached(bound + SILENCE) else None
+    collected = pod.disruption is not None and pod.disruption.reason == "DeletionByPodGC"
+    silent = collected or (pod.status.phase == "Pending" and evidence.reached(bound + SILENCE))
+    return _cause("NodeSilent", pod, f"Its node is {pod.spec.node_name}") if silent else None
 
 
 def pod_failed(pod: Pod, _: Evidence) -> Cause | None:
@@ -306,6 +309,7 @@ def pod_refused(evidence: Evidence) -> Cause | None:
 
 POD_CHECKS = (
     node_rejected,
+    node_silent,
     disrupted,
     sidecar_failed,
     container_cannot_start,
@@ -313,7 +317,6 @@ POD_CHECKS = (
     container_failed,
     not_scheduled,
     setup_failed,
-    node_silent,
     pod_failed,
     pod_deleted,
 )

@@ -63,6 +63,7 @@ def evidence(*found, events=(), **options):
         (pod(RUNNING, phase="Failed", conditions=disruption("DeletionByPodGC")), "NodeLost"),
         (pod(phase="Failed", reason="OutOfcpu", message="Pod was rejected: Node had too little cpu"), "NodeRejected"),
         (pod(), "NodeSilent"),
+        (pod(phase="Failed", conditions=disruption("DeletionByPodGC")), "NodeSilent"),
         (pod(waiting("ErrImagePull", "dial tcp: network is unreachable")), "ImagePull"),
         (pod(waiting("CreateContainerError", "no command specified")), "ContainerConfig"),
         (pod(exited(1, 30), exited(137, 31, "OOMKilled"), phase="Failed"), "OutOfMemory"),
