@@ -92,6 +92,7 @@ webhooks:
       - {apiGroups: [runreceipt.dev], apiVersions: ["*"], resources: [runactions], operations: [CREATE]}
     namespaceSelector:
       matchLabels: {{ $served }}
+  {{- include "runreceipt.history.webhook" . | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -37,6 +37,8 @@ class Cache:
         self.installed_at = self.watching_since = self.serving_since = clock()
         # Called when this replica becomes the leader.
         self.on_lead: list[Callable[[], None]] = []
+        # Replaced when there is a history service: see history/mark.py.
+        self.awaits_archive: Callable[[RunReceipt], bool] = lambda _: False
 
         # Namespaces that have just come under this installation, and whose objects are still being listed.
         self.joining: set[str] = set()

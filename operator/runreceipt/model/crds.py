@@ -13,6 +13,7 @@ from runreceipt.model.effect import SideEffect
 from runreceipt.model.names import GROUP
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.ticket import HistoryTicket
 
 Json = dict[str, Any]
 
@@ -176,6 +177,7 @@ def definitions() -> list[Json]:
             },
             status_subresource=True,
         ),
+        _definition(HistoryTicket, short="rticket", columns={"User": ".spec.user.username"}, rules={"spec": IMMUTABLE}),
         _definition(RunPolicy, short="rpol", columns=policy_columns, rules={}, status_subresource=True),
         _definition(
             ClusterRunPolicy,

@@ -1,6 +1,6 @@
 """What the rules may know, and the writes that they may ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar, cast
 
@@ -32,6 +32,8 @@ class Known(Protocol):
     watching_since: datetime
     # Sidecars have been able to renew their Leases since then.
     serving_since: datetime
+    # Whether a receipt that is due to be pruned must stay until the history service has archived it.
+    awaits_archive: Callable[[RunReceipt], bool]
 
     def cronjob(self, namespace: str, name: str) -> CronJob | None: ...
     def rescheduled_at(self, cronjob_uid: str) -> datetime | None: ...

@@ -11,6 +11,8 @@ from runreceipt.rules.receipts.verdict import amend, store
 from runreceipt.rules.settings import policies
 from runreceipt.rules.snapshot import Snapshot
 
+ARCHIVE_POLL_SECONDS = 30
+
 
 def _story(receipt: RunReceipt) -> tuple[object, ...]:
     spec, status, lock = receipt.spec, receipt.status, receipt.status.lock
@@ -114,8 +116,8 @@ def prune(snapshot: Snapshot) -> list[Write]:
     kept += [r for r in receipts for slot in running_for if slot and made_up.covers(r, slot)]
     names = {r.name for r in kept if r}
     # A Job that outlived its receipt would be given another.
-    return [
-        Write("delete", r)
-        for r in receipts
-        if r.final and r.name not in names and snapshot.known.job(r.status.job_uid) is None
-    ]
+    due = [r for r in receipts if r.final and r.name not in names and snapshot.known.job(r.status.job_uid) is None]
+    free = [r for r in due if not snapshot.known.awaits_archive(r)]
+    if len(free) < len(due):
+        snapshot.wake_in(ARCHIVE_POLL_SECONDS)
+    return [Write("delete", r) for r in free]
