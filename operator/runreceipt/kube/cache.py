@@ -8,7 +8,6 @@ from runreceipt.kube.store import Key, Store
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
-from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
@@ -76,10 +75,6 @@ class Cache:
             cronjob=lambda effect: ((effect.namespace, effect.status.cron_job),),
             queue=lambda effect: ((effect.namespace, effect.spec.queue),),
         )
-        self.events: Store[Event] = Store(
-            lambda event: event.involved_object.kind in ("CronJob", "Job") and self.serves(event),
-            subject=lambda event: (event.involved_object.uid,),
-        )
         self.stores: dict[type[Object], Store[Any]] = {
             Namespace: self.namespaces,
             RunPolicy: self.policies,
@@ -90,7 +85,6 @@ class Cache:
             Pod: self.pods,
             Lease: self.leases,
             SideEffect: self.effects,
-            Event: self.events,
         }
 
         self._gone: dict[str, Gone] = {}
@@ -206,9 +200,6 @@ class Cache:
 
     def accounted_for(self, job_uid: str) -> bool:
         return job_uid in self._outlived or self._has_final_receipt(job_uid)
-
-    def failed_create(self, uid: str) -> Event | None:
-        return max(self.events.find("subject", uid), key=lambda e: e.last_timestamp or e.created, default=None)
 
     def receipt(self, namespace: str, name: str) -> RunReceipt | None:
         return self.receipts.get(namespace, name)
