@@ -70,7 +70,8 @@ def merged(receipt: RunReceipt, pod: str, report: Report, now: datetime) -> RunR
     if report.progress_at is None and (sidecar.pod != pod or sidecar.progress_at is None):
         # A malformed call is no progress, and can still be why the run fails.
         refused = _refused_call(sidecar.refused_call, pod, report)
-        if refused == sidecar.refused_call:
+        # No sequence is stored yet, so a report with no refusal may be an older one that arrives late.
+        if refused in (None, sidecar.refused_call):
             return receipt
         return amend(receipt, sidecar=replace(sidecar, refused_call=refused))
     stages = sorted({(s.at, s.name) for s in status.stages} | {(s.at, s.name) for s in report.stages})
