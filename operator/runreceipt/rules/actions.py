@@ -16,6 +16,8 @@ from runreceipt.rules.receipts import made_up, outcomes
 from runreceipt.rules.receipts.verdict import amend, second, store
 from runreceipt.rules.runs import receipt_spec, side_effects, slot_job
 from runreceipt.rules.snapshot import Snapshot
+from runreceipt.rules.troubles import judgement
+from runreceipt.rules.troubles.subject import Subject
 
 RELEASE_PATIENCE = timedelta(minutes=15)
 
@@ -34,7 +36,10 @@ def refused(action: RunAction, message: str, now: datetime) -> list[Write]:
 
 
 def _acknowledge(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list[Write]:
-    if before := receipt.status.acknowledged:
+    before = receipt.status.acknowledged
+    # An acknowledgement does not cover a trouble that came after it, such as an overdue success, so it is renewed then.
+    troubles = judgement.judge(Subject.of(snapshot)) if before and before.at < second(action.created) else ()
+    if before and not any(trouble.involves(receipt) for trouble in troubles):
         return _done(action, f"{receipt.name} is acknowledged by {before.by}.", snapshot.now)
     noted = Acknowledgement(by=action.spec.requested_by, at=second(snapshot.now), reason=action.spec.reason)
     return [save(amend(receipt, acknowledged=noted))]
