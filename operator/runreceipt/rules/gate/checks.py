@@ -115,6 +115,8 @@ def key_is_held(run: Candidate) -> Finding | None:
     key, snapshot = read_key(run), run.snapshot
     if key is None or not key.unsettled or key.status.job_uid == run.job.uid:
         return None
+    if key.read_only:
+        return Wait(Reason.KEY_HELD, f"The key is left as it is, because {key.read_only}")
     if key.status.state == EffectState.ATTEMPTED:
         owner = snapshot.known.receipt(snapshot.namespace, key.status.run_id)
         return Wait(Reason.KEY_HELD, soon=owner is None or owner.final)
