@@ -61,6 +61,8 @@ def _blank_manual(snapshot: Snapshot, name: str, job: Job, settings: Settings) -
     if not job.cronjob_uid:
         own = snapshot.uncached.read(WholeJob, job.namespace, job.name)
         cronjob = snapshot.uncached.read(WholeCronJob, job.namespace, snapshot.name)
+        if cronjob is None:  # the gate must learn of its deletion, or the Job would start with no key
+            snapshot.uncached.read(CronJob, job.namespace, snapshot.name)
         if not (own and cronjob and eligibility.does_the_same_work(own.spec, cronjob.spec)):
             return receipt_spec.as_lock_only(receipt, job)
     if not (action_name := job.metadata.annotations.get(names.ACTION)):

@@ -10,6 +10,7 @@ from devtools.cluster import manifests
 from devtools.cluster.places import ROOT
 from devtools.simulation import workloads
 from devtools.simulation.timeline import Timeline
+from devtools.simulation.webhook import Webhook
 from devtools.simulation.world import NAMESPACE, finished
 from runreceipt.model import names
 from runreceipt.model.base import Meta
@@ -212,3 +213,17 @@ def test_the_manual_has_a_row_for_each_check_and_each_reason_to_wait():
     rows = [line for line in table.splitlines() if re.match(r"\| `\w+` \|", line)]
     assert [row.split("`")[1] for row in rows] == [check.__name__ for check in checks.CHAIN]
     assert [reason for reason in waits.WAITS if not any(f"`{reason}`" in row for row in rows)] == []
+
+
+def test_a_job_with_no_owner_keeps_its_key_if_its_cronjob_is_deleted_just_after_its_admission():
+    story = Timeline()
+    cronjob = story.add("daily", "0 18 * * *", guard=True, settings={"duplicate-key": "{date}"})
+    assert story.until("18:01:00").told()[0].startswith("18:00 x1 Succeeded")
+    job = workloads.job_of(cronjob, "button")
+    metadata = replace(job.metadata, owner_references=(), annotations={names.CRONJOB: "daily"})
+    Webhook(story.world).create(replace(job, metadata=metadata))
+    story.world.remove(story.world.get(CronJob, "daily"))
+    story.replica.hear([Job])
+    finished(story.replica.reconcile("daily"))
+    job = story.world.get(Job, "button")
+    assert job is None or job.spec.suspend
