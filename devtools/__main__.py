@@ -17,6 +17,7 @@ DELEGATED = {
     "test": ("run the checks and the tests on a fresh cluster; arguments go to pytest", "devtools.test_suite"),
     "faults": ("run the fault suite", "devtools.faults.main"),
     "bench": ("run the benchmarks", "devtools.bench.main"),
+    "mutants": ("remove each safety rule in turn, and show that a fast test fails", "devtools.mutants.main"),
 }
 
 
@@ -43,7 +44,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: list[str]) -> int:
     if argv and argv[0] in DELEGATED:
         os.chdir(ROOT)
-        tools.ensure_kubernetes()
+        if argv[0] != "mutants":
+            tools.ensure_kubernetes()
         return importlib.import_module(DELEGATED[argv[0]][1]).main(argv[1:]) or 0
     environment = Environment()
     if argv[:1] == ["run"] and len(argv) > 1 and not argv[1].startswith("-"):

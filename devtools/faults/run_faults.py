@@ -33,10 +33,10 @@ def _victim(testbed: Testbed, dice: Random, *, doomed: bool = False) -> Iterator
     with testbed.recorder.trap("work" if doomed else dice.choice(("work", "post")), fits) as caught:
         if doomed:
             fleet.start_by_hand(fleet.shared_lock, fleet.doomed)
-        for _ in range(24 if doomed else 12):  # the doomed namespace's one CronJob may be at the back of a line
+        for turn in range(30 if doomed else 12):  # the doomed namespace's Job may be at the back of a line
             if wait([caught], 8).done:
                 break
-            if not doomed:
+            if not doomed and turn % 4 == 0:  # any oftener, and a slow node would never work the Jobs off
                 fleet.start_by_hand(dice.choice([k for k in testbed.evidence.locks if style_of(k) == Style.PLAIN]))
         else:
             raise NoEffect("no run came by")

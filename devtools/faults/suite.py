@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from random import Random
 
@@ -13,7 +13,6 @@ from devtools.cluster.kube import ApiError, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import HarnessError, say
-from devtools.cluster.waiting import wait_for
 from devtools.cluster.watch import watching
 from devtools.faults import operator_faults, run_faults, tenant_faults, verdict
 from devtools.faults.evidence import Evidence, Fault
@@ -127,5 +126,9 @@ def _settle(testbed: Testbed) -> None:
         running = any(not (job.finished or job.deleted) for job in list(evidence.jobs.values()))
         return not (running or verdict.stuck_locks(evidence) or verdict.miscounted(evidence))
 
-    with suppress(AssertionError):
-        wait_for(settled, SETTLE_SECONDS, every=2)
+    def last_progress() -> float:
+        return max([evidence.faults_ended, *(attempt.entered or 0 for attempt in evidence.attempts)])
+
+    # A line of waiters that is still moving is not stuck, however slow the node is.
+    while not settled() and time.time() < last_progress() + SETTLE_SECONDS:
+        time.sleep(2)
