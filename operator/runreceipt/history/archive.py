@@ -26,6 +26,8 @@ BATCH = 200
 # Changes are gathered for this long, so that a busy cluster costs few transactions.
 GATHER_SECONDS = 0.25
 RETRY_SECONDS = 2
+# Longer than it takes to notice that a watch has stalled.
+NAMESPACE_SECONDS = 90
 # A write this often shows that the database still takes them.
 PROBE_SECONDS = 15
 # What waits in memory while the database is down. Past it, deleted receipts become a gap, and the oldest logs are lost.
@@ -156,12 +158,20 @@ class Archive:
         if steps:
             await asyncio.to_thread(self._transaction, steps)
 
+    def _awaits_namespace(self, key: tuple[str, str], change: Change) -> bool:
+        """The watch of namespaces may be behind that of receipts."""
+        if change.namespace_uid or time.monotonic() - change.heard_at > NAMESPACE_SECONDS:
+            return False
+        receipt = self._cache.receipt(*key)
+        return receipt is not None and not self._namespace_uid(receipt)
+
     async def _write_receipts(self) -> None:
         heard = self._heard
-        keys = sorted(self._changes, key=lambda key: self._changes[key].order)
-        # The watch of namespaces may be a moment behind.
-        if any(not self._changes[key].namespace_uid for key in keys):
-            await asyncio.sleep(RETRY_SECONDS)
+        keys = [key for key, change in self._changes.items() if not self._awaits_namespace(key, change)]
+        keys.sort(key=lambda key: self._changes[key].order)
+        if len(keys) < len(self._changes):
+            heard = self.mark
+            self._due.set()
         for start in range(0, len(keys), BATCH):
             batch = {key: self._changes[key] for key in keys[start : start + BATCH]}
             await self._commit([step for key, change in batch.items() for step in self._steps(key, change)])

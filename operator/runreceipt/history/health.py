@@ -21,7 +21,7 @@ LAGGING_SECONDS = 60
 _VERSION = version("runreceipt")
 
 
-@dataclass
+@dataclass(eq=False)
 class Health:
     install: str
     dialect: str

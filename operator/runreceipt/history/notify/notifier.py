@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import msgspec
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 LOOK_SECONDS = 3
+SENDS_AT_ONCE = 8
 TURN_SECONDS = 0.005
 BACKOFF = Backoff(first=4, longest=300)
 FAILURES = "failed-deliveries"
@@ -41,6 +43,8 @@ class Notifier:
         self._database, self._cache, self._judgements, self._options = database, cache, judgements, options
         self._text: bytes | None = None
         self._loaded = False
+        # Its own, so that slow destinations cannot take the threads that the archive writes with.
+        self._threads = ThreadPoolExecutor(SENDS_AT_ONCE, "sender")
         self._senders: dict[str, asyncio.Task[None]] = {}
 
     async def _write(self, work: Callable[[sa.Connection], T]) -> T:
@@ -95,7 +99,8 @@ class Notifier:
             while letter := await self._write(lambda db: outbox.take(db, name, self._cache.clock(), self._options.url)):
                 if name not in self.destinations:
                     return
-                error = await asyncio.to_thread(delivery.send, self.destinations[name].url, letter.message)
+                arguments = self.destinations[name].url, letter.message
+                error = await asyncio.get_running_loop().run_in_executor(self._threads, delivery.send, *arguments)
                 await self._note(name, letter, error)
                 failures = failures + 1 if error else 0
                 if error:

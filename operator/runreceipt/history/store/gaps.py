@@ -33,10 +33,8 @@ def on_schedule(following: RunReceipt, after: int) -> RunReceipt | None:
     return _gap(following, slots) if slots else None
 
 
-def remembered(following: RunReceipt, missing: Sequence[Past]) -> RunReceipt | None:
+def remembered(following: RunReceipt, missing: Sequence[Past]) -> RunReceipt:
     """The gap of earlier outcomes that the receipt lists in `status.history`, and that history lacks."""
-    if not missing:
-        return None
     count = sum(past.count for past in missing)
     return _gap(following, Slots(first=missing[0].slot, last=missing[-1].slot, count=count))
 

@@ -117,14 +117,14 @@ def _page(
     conditions: Sequence[sa.ColumnElement[bool]],
     order: sa.Column[int],
     query: api.ListEntries | api.ListLockRuns,
-    kinds: Sequence[Kind] = (),
+    parts: Sequence[sa.ColumnElement[bool]] = (),
 ) -> api.Entries:
-    """`kinds` makes one ordered read of the index `receipts_by_kind` for each."""
+    """Each of `parts` selects rows that an index has in order. They are read one by one, and merged."""
     keys = sa.select(order, receipts.c.id).where(*conditions).order_by(order.desc(), receipts.c.id.desc())
     if query.after:
         value, row_id = map(int, query.after.split("."))
         keys = keys.where(order <= value, sa.or_(order < value, receipts.c.id < row_id))
-    selects = [keys.where(receipts.c.kind == int(kind)) for kind in kinds] or [keys]
+    selects = [keys.where(part) for part in parts] or [keys]
     found = sorted((tuple(key) for s in selects for key in connection.execute(s.limit(query.limit + 1))), reverse=True)
     shown = found[: query.limit]
     select = sa.select(receipts).where(receipts.c.id.in_([row_id for _, row_id in shown]))
@@ -143,7 +143,11 @@ def entries(connection: sa.Connection, scope: Scope, query: api.ListEntries) -> 
         if narrowed := within(scope, query):
             conditions.append(receipts.c.cronjob_id.in_(_ids_in(scope, query)))
         kinds = [Kind.GAP] if query.only_gaps else [] if narrowed else list(Kind)
-        return _page(connection, conditions, receipts.c.last_slot, query, kinds)
+        parts = {kind: receipts.c.kind == int(kind) for kind in kinds}
+        if query.until and Kind.UNEVENTFUL in parts:
+            # Most rows are of this kind and have one slot, so the index can skip those that come later.
+            parts[Kind.UNEVENTFUL] &= receipts.c.last_slot < seconds(query.until)
+        return _page(connection, conditions, receipts.c.last_slot, query, list(parts.values()))
     cronjob = _cronjob(connection, scope, query, query.cron_job)
     conditions.append(receipts.c.cronjob_id == cronjob.id)
     if query.only_gaps:

@@ -17,7 +17,7 @@ from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjo
 from runreceipt.model import names
 from runreceipt.model.action import ActionPhase, RunAction
 from runreceipt.model.base import Meta
-from runreceipt.model.receipt import MAX_HISTORY, Phase, RunReceipt, Trigger
+from runreceipt.model.receipt import Phase, RunReceipt, Trigger
 
 MAX_LOGS_OF_A_JOB = 20
 
@@ -28,7 +28,7 @@ class Origin(NamedTuple):
     namespace_uid: str
     # None if the CronJob is gone: its team then stays as it was.
     team: str | None = None
-    # Since when the CronJob has had its present schedule.
+    # The CronJob has had its present schedule at least since then.
     scheduled_since: datetime | None = None
 
 
@@ -172,22 +172,25 @@ class Writer:
     def _gap_before(self, receipt: RunReceipt, cronjob: Row, origin: Origin) -> RunReceipt | None:
         spec, first = receipt.spec, seconds(receipt.status.slots.first)
         after = max(cronjob.latest_slot, self._since)
-        same_grid = (cronjob.uid, cronjob.schedule, cronjob.time_zone) == (
-            spec.cron_job_uid,
-            spec.schedule,
-            spec.time_zone,
+        grid, known_grid = (
+            (spec.cron_job_uid, spec.schedule, spec.time_zone),
+            (cronjob.uid, cronjob.schedule, cronjob.time_zone),
         )
-        if cronjob.latest_slot and same_grid and counting.schedule_of(receipt):
+        on_grid = counting.schedule_of(receipt) is not None
+        same_grid = on_grid and cronjob.latest_slot and grid == known_grid
+        since = seconds(origin.scheduled_since) if origin.scheduled_since else None
+        if same_grid and (since is None or since <= cronjob.latest_slot):
             return gaps.on_schedule(receipt, after)
-        # With no schedule to go by, the evidence is the earlier outcomes that the receipt lists.
+        # The schedule may have been another meanwhile, so the evidence is the earlier outcomes that the receipt lists.
         in_range = receipts.c.cronjob_id == cronjob.id, receipts.c.last_slot > after, receipts.c.last_slot < first
         known = set(self.connection.scalars(sa.select(receipts.c.last_slot).where(*in_range)))
         listed = [past for past in receipt.status.history if after < seconds(past.slot) < first]
-        missing = [past for past in listed if seconds(past.slot) not in known]
-        if missing and origin.scheduled_since:
-            since = seconds(origin.scheduled_since)
-            if (len(listed) == MAX_HISTORY or since <= seconds(missing[0].slot)) and counting.schedule_of(receipt):
-                return gaps.on_schedule(receipt, max(after, since))
+        if not (missing := [past for past in listed if seconds(past.slot) not in known]):
+            return None
+        if same_grid:
+            return gaps.on_schedule(receipt, after)
+        if on_grid and since is not None and since <= seconds(missing[0].slot):
+            return gaps.on_schedule(receipt, max(after, since))
         return gaps.remembered(receipt, missing)
 
     def _stored(self, cronjob_id: int, receipt: RunReceipt) -> Stored | None:

@@ -122,6 +122,13 @@ def test_a_change_of_schedule_is_a_gap_only_if_the_receipt_remembers_a_lost_slot
     assert shelf.told() == [(0, 1, "Succeeded"), (12, 1, "Succeeded"), (18, 1, "Gap"), (24, 1, "Succeeded")]
 
 
+def test_a_schedule_that_was_changed_and_changed_back_leaves_no_gap(shelf):
+    shelf.put(receipt(0))
+    shelf.put(receipt(5, history=(Past(slot=hour(0), phase=Phase.SUCCEEDED),)), scheduled_since=hour(4.5))
+    shelf.put(receipt(9, history=(Past(slot=hour(8), phase=Phase.SUCCEEDED),)), scheduled_since=hour(8.5))
+    assert shelf.told() == [(0, 1, "Succeeded"), (5, 1, "Succeeded"), (6, 3, "Gap"), (9, 1, "Succeeded")]
+
+
 def test_an_open_receipt_that_was_deleted_unseen_is_unknown(shelf):
     kept = receipt(1, "Running")
     shelf.put(receipt(0, "Running"), kept)
