@@ -1,0 +1,85 @@
+"""How outcomes and states are named and marked. Each mark has a shape of its own, so nothing rests on colour."""
+
+import re
+from typing import NamedTuple
+
+from runreceipt.history import api
+from runreceipt.history.views import slots
+from runreceipt.model.receipt import Reason, RunReceipt
+
+
+class Look(NamedTuple):
+    # A symbol of templates/marks.html, and a class of static/page.css.
+    mark: str
+    label: str
+
+
+STATES = {
+    "critical": Look("failed", "Critical"),
+    "warning": Look("warning", "Warning"),
+    "notice": Look("notice", "Notice"),
+    "behind": Look("skipped", "Last slot not done"),
+    "active": Look("running", "Running or waiting"),
+    "ok": Look("succeeded", "Healthy"),
+    "suspended": Look("excused", "Suspended"),
+    "new": Look("unknown", "No run yet"),
+    "deleted": Look("gap", "Deleted"),
+}
+# By counter of `api.Totals`, the worst first.
+COUNTERS = {
+    "failed": Look("failed", "failed"),
+    "missed": Look("missed", "missed"),
+    "displaced": Look("displaced", "displaced"),
+    "skipped": Look("skipped", "skipped"),
+    "not_archived": Look("gap", "not archived"),
+    "unknown": Look("unknown", "unknown"),
+    "succeeded": Look("succeeded", "succeeded"),
+    "excused": Look("excused", "skipped on purpose"),
+}
+LOCK_STATES = {"Stale": "failed", "Abandoned": "warning", "Live": "running", "Free": "succeeded"}
+_SAYS_NOTHING = (Reason.COMPLETED, Reason.STARTED, api.GAP)
+
+
+def words(name: str) -> str:
+    """`UpstreamPending` as `Upstream pending`. Reasons are an open set, so no table lists them."""
+    parts = re.findall(r"[A-Z]{2,}(?![a-z])|CronJob|[A-Z]?[^A-Z]+|[A-Z]", name)
+    text = " ".join(part if part.isupper() or part in ("CronJob", "Job") else part.lower() for part in parts)
+    return text[:1].upper() + text[1:]
+
+
+def of(receipt: RunReceipt) -> Look:
+    outcome = slots.outcome(receipt)
+    return Look(outcome.lower(), outcome)
+
+
+def why(receipt: RunReceipt) -> str:
+    """Its cause, or else its reason. Empty if that would only repeat the phase."""
+    status = receipt.status
+    if status.cause:
+        return words(status.cause.reason)
+    return "" if status.reason in _SAYS_NOTHING else words(status.reason)
+
+
+def counts(totals: api.Totals) -> list[tuple[Look, int]]:
+    return [(look, count) for name, look in COUNTERS.items() if (count := getattr(totals, name))]
+
+
+def in_words(totals: api.Totals) -> str:
+    return ", ".join(f"{count:,} {look.label}" for look, count in counts(totals)) or "no slots"
+
+
+def stacked(totals: api.Totals) -> list[tuple[Look, float, float]]:
+    """The parts of a bar, each with its start and its width. The smallest still shows."""
+    parts = [(look, max(count / totals.slots, 0.025)) for look, count in reversed(counts(totals))]
+    whole, start, bar = sum(width for _, width in parts), 0.0, []
+    for look, width in parts:
+        bar.append((look, start, width / whole))
+        start += width / whole
+    return bar
+
+
+def trend(change: str, *, up_is_good: bool) -> str:
+    """The class of a change such as `+2.5`."""
+    if not change.startswith(("+", "-")):
+        return "level"
+    return "better" if change.startswith("+") == up_is_good else "worse"

@@ -1,0 +1,107 @@
+"""Turns an address into a page. To add a view, add a module to pages/, its template, and a line to `_ROUTES`."""
+
+import hashlib
+import re
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from urllib.parse import parse_qsl, unquote
+
+import jinja2
+from markupsafe import Markup
+
+from runreceipt.formats.durations import show
+from runreceipt.history import api
+from runreceipt.history.views import explaining, figures, slots
+from runreceipt.history.web import links, looks
+from runreceipt.history.web.cluster import Cluster
+from runreceipt.history.web.headers import STATIC
+from runreceipt.history.web.pages import cronjob, fleet, locks, receipt, report
+from runreceipt.history.web.request import Reader, Request, View, bad
+from runreceipt.rules.troubles.trouble import Command
+from runreceipt.views import by_cronjob
+from runreceipt.views.text import plural, visible
+
+LONGEST_URL = 2048
+_HTML = "text/html"
+_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_NAME = "([a-z0-9][-a-z0-9._]{0,252})"
+_ROUTES: dict[str, Callable[..., Awaitable[View | api.Page]]] = {
+    "": fleet.page,
+    f"cronjobs/{_NAME}/{_NAME}": cronjob.page,
+    f"receipts/{_NAME}/{_NAME}": receipt.page,
+    "locks": locks.index,
+    f"locks/{_NAME}/{_NAME}": locks.page,
+    "report": report.page,
+    r"report\.csv": report.spreadsheet,
+}
+
+
+def _as_text(value: object) -> object:
+    """Autoescaping deals with HTML. This shows escape codes and direction marks, which would otherwise hide or obey."""
+    if value is None:
+        return ""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+class Site:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._static = {
+            STATIC + file.name: api.Page(
+                status=200, content_type=_TYPES[file.name.rpartition(".")[2]], body=file.read_text(encoding="utf-8")
+            )
+            for file in files(__package__).joinpath("static").iterdir()
+        }
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            finalize=_as_text,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        contents = "".join(self._static[path].body for path in sorted(self._static))
+        self._templates.globals |= {
+            "version": hashlib.sha256(contents.encode()).hexdigest()[:12],
+            "links": links,
+            "looks": looks,
+            "slots": slots,
+            "figures": figures,
+            "explaining": explaining,
+            "show": show,
+            "plural": plural,
+            "summary": by_cronjob.summary,
+            "Command": Command,
+        }
+        self._templates.filters |= {"count": "{:,}".format, "share": "{:.3%}".format}
+
+    async def page(self, url: str, reader: Reader) -> api.Page:
+        """`url` is a path with its query string. A refusal is a page too."""
+        path, _, query = url[:LONGEST_URL].partition("?")
+        if asset := self._static.get(path):
+            return asset
+        params = dict(parse_qsl(query))
+        request = Request(path.removeprefix("/"), {}, reader, self._cluster, self._cluster.cache.clock())
+        # Parameters become keyword arguments, so any name that a page could not use is dropped.
+        request.params = {
+            name: value for name, value in params.items() if name.isalpha() and name not in ("self", "path")
+        }
+        try:
+            if len(url) > LONGEST_URL:
+                raise bad(f"the address is longer than the limit of {LONGEST_URL} characters")
+            request.read_common()
+            view, status = await self._view(request), 200
+        except api.Refused as error:
+            view, status = View("refused.html", {"error": error}), error.code
+        if isinstance(view, api.Page):
+            return view
+        body = self._templates.get_template(view.template).render(view.values, request=request)
+        return api.Page(status=status, content_type=_HTML, body=body)
+
+    async def _view(self, request: Request) -> View | api.Page:
+        for pattern, view in _ROUTES.items():
+            if found := re.fullmatch(pattern, unquote(request.path).lower().rstrip("/")):
+                request.readable = await request.reader.namespaces()
+                return await view(request, *found.groups())
+        raise api.Refused(404, "NotFound", "there is no page at this address")
