@@ -1,0 +1,99 @@
+"""What `doctor` says about the history service."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from runreceipt.cli.history.service import TURN_ON, History, Unavailable, name_of
+from runreceipt.cli.session import Refusal, Session
+from runreceipt.formats.durations import show
+from runreceipt.history import api
+from runreceipt.history.client import HistoryClient
+from runreceipt.views.text import plural, when
+
+# The result, the subject, what was found, and the fix.
+Finding = tuple[Literal["ok", "warn", "FAIL", "skip"], str, str, str]
+
+# The service words each of its problems. These start the ones that have a line of their own here.
+_LAG, _SPACE, _DELIVERY = "The archive is ", "Its volume has ", "Notifications do not reach "
+
+
+def examine(session: Session) -> Iterator[Finding]:
+    history = History(session)
+    try:
+        services = history.services
+    except Unavailable as error:
+        off = "off, or you are not among its users, so pruned receipts and failure logs are not to be had"
+        yield ("warn", "History", off, TURN_ON) if error.off else ("skip", "History", str(error), "")
+        return
+    for service in services:
+        yield from _service(history, service)
+
+
+def _service(history: History, service: HistoryClient) -> Iterator[Finding]:
+    session, (namespace, name) = history.session, service.address
+    try:
+        status = history.ask(service, api.GetStatus())
+    except Refusal:
+        describe = session.command("describe", f"deployment/{name}", f"pvc/{name}", namespace=namespace)
+        yield "FAIL", "History", f"{name_of(service)} does not answer. Is its volume bound?", describe
+        return
+    yield from findings(session, service.address, status)
+    if status.database_up:
+        try:
+            readable = history.ask(service, api.ListNamespaces()).namespaces
+            yield (
+                "ok",
+                "History access",
+                f"it takes your ticket, and shows you {plural(len(readable), 'namespace')}",
+                "",
+            )
+        except Refusal as error:
+            yield (
+                "FAIL",
+                "History access",
+                str(error),
+                session.command("logs", f"deployment/{name}", namespace=namespace),
+            )
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
+
+
+def findings(session: Session, address: tuple[str, str], status: api.Status) -> Iterator[Finding]:
+    (namespace, name), now = address, session.now
+    logs = session.command("logs", f"deployment/{name}", namespace=namespace)
+
+    def has(start: str) -> bool:
+        return any(problem.startswith(start) for problem in status.problems)
+
+    if faults := [problem for problem in status.problems if not problem.startswith((_LAG, _SPACE, _DELIVERY))]:
+        yield "FAIL", "History", f"{namespace}/{name}: {' '.join(faults)}", logs
+    else:
+        since = f", since {when(status.history_since, now)}" if status.history_since else ""
+        yield "ok", "History", f"{namespace}/{name} {status.version} on {status.database}{since}", ""
+
+    lag = f"{show(status.lag_seconds)} behind the cluster" if status.lag_seconds >= 1 else "up to date"
+    yield ("FAIL", "History lag", lag, logs) if has(_LAG) else ("ok", "History lag", lag, "")
+
+    space = [f"the database takes {_size(status.size_bytes)}"] if status.size_bytes is not None else []
+    if status.free_bytes is not None:
+        space.append(f"{_size(status.free_bytes)} of {_size(status.capacity_bytes or 0)} is free")
+    elif status.database == "postgresql":
+        space.append("PostgreSQL does not tell its free space")
+    if status.dropped_early_at:
+        space.append(f"detail was dropped for lack of room at {when(status.dropped_early_at, now)}")
+    if has(_SPACE):
+        yield "warn", "History space", "; ".join(space), "Enlarge its volume, or keep history for a shorter time."
+    elif space:
+        yield "ok", "History space", "; ".join(space), ""
+
+    failed = status.last_failed_delivery
+    told = f"to {', '.join(status.destinations)}" if status.destinations else "no destination is set up"
+    told += f"; {plural(status.undelivered, 'message')} undelivered" if status.undelivered else ""
+    if failed:
+        told += f"; the last failed delivery was to {failed.destination} at {when(failed.at, now)}: {failed.error}"
+    elif status.destinations:
+        told += "; no delivery has failed since the service started"
+    fix = "Check that destination's URL in its Secret, and that the service's pod can reach it."
+    yield ("FAIL", "Notifications", told, fix) if has(_DELIVERY) else ("ok", "Notifications", told, "")

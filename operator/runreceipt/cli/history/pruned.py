@@ -1,0 +1,176 @@
+"""How `explain`, `timeline` and `export` get back from history what the cluster has pruned."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from runreceipt.cli.cluster import cronjobs
+from runreceipt.cli.history import lookup
+from runreceipt.cli.history.service import History, NotArchived, Unavailable
+from runreceipt.cli.session import Refusal
+from runreceipt.history import api
+from runreceipt.history.views import explaining
+from runreceipt.model.receipt import MAX_HISTORY, RunReceipt
+from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.troubles.subject import Fleet, Key
+from runreceipt.views import by_cronjob, explanation
+from runreceipt.views.by_cronjob import Account, Target
+from runreceipt.views.explanation import Explanation, Live
+
+# More than a terminal or a page can draw.
+MOST_DRAWN = 10 * api.MAX_ENTRIES
+
+
+@dataclass
+class Extended(Account):
+    """It lists archived receipts too. Its troubles are still judged by those in the cluster."""
+
+    archived: Sequence[RunReceipt] = ()
+
+    @cached_property
+    def receipts(self) -> list[RunReceipt]:
+        kept = self.subject.receipts
+        # History may not have heard yet that a slot is folded.
+        folds, names = [r for r in kept if r.status.slots.count > 1], {receipt.name for receipt in kept}
+        earlier = (
+            r
+            for r in self.archived
+            if r.name not in names
+            and (r.status.let_go_at or not any(by_cronjob.covers(fold, r.spec.scheduled_at) for fold in folds))
+        )
+        return outcomes.in_order([*kept, *earlier])
+
+
+def _extended(account: Account, archived: Iterable[RunReceipt]) -> Extended:
+    return Extended(account.namespace, account.name, account.fleet, account.now, list(archived))
+
+
+def _absent(history: History, found: Sequence[Account], key: Key) -> Account:
+    return Account(*key, found[0].fleet if found else Fleet((), ()), history.session.now)
+
+
+def has_pruned(account: Account, since: datetime | None) -> bool:
+    """Whether a receipt remembers an earlier one, from that time on, that the cluster no longer has."""
+    kept = account.receipts
+    remembered = outcomes.history(kept)
+    forgets = len(remembered) >= MAX_HISTORY and (since is None or since < remembered[0].slot)
+    return forgets or any(
+        (since is None or past.slot >= since)
+        and not any(by_cronjob.covers(r, past.slot) or r.spec.scheduled_at == past.slot for r in kept)
+        for past in remembered
+    )
+
+
+def _with_deleted(history: History, found: list[Account]) -> list[Account]:
+    """Also the CronJobs of which only history is left. Those have no labels for `-l` to match."""
+    session, present = history.session, {(account.namespace, account.name) for account in found}
+    keys = {(record.namespace.name, record.name) for record in history.cronjobs(session.scope)}
+    deleted = [] if session.options.selector else [_absent(history, found, key) for key in keys - present]
+    return sorted([*found, *deleted], key=lambda account: (account.namespace, account.name))
+
+
+def _without_history(
+    history: History, found: list[Account], since: datetime | None, error: Unavailable
+) -> list[Account]:
+    chosen = cronjobs.named(history.session, found)
+    if any(has_pruned(account, since) for account in chosen):
+        history.session.warn(str(error.about("The receipts that the cluster has pruned are missing")))
+    return chosen
+
+
+def _receipts(history: History, namespace: str, name: str, since: datetime | None) -> Iterator[RunReceipt]:
+    query = api.ListEntries(namespace=namespace, cron_job=name, since=since, limit=api.MAX_ENTRIES)
+    for page in history.pages(query):
+        if not (page.cron_job and page.cron_job.namespace.gone_at):
+            yield from (entry.receipt for entry in page.entries)
+
+
+def for_export(history: History, found: list[Account], since: datetime | None) -> Iterable[Account]:
+    """The named accounts, or all. One CronJob's history is in memory at a time."""
+    try:
+        chosen = cronjobs.named(history.session, _with_deleted(history, found))
+    except Unavailable as error:
+        return _without_history(history, found, since, error)
+    return (_extended(account, _receipts(history, account.namespace, account.name, since)) for account in chosen)
+
+
+class Backdrop:
+    """The archived receipts behind a timeline. They are read once, however often `--watch` draws."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._archived: dict[Key, list[RunReceipt]] | None = None
+
+    def accounts(self, found: list[Account], since: datetime) -> list[Account]:
+        """The named accounts, or all."""
+        session = self._history.session
+        if self._archived is None:
+            self._archived = self._read(found, since)
+        present = {(account.namespace, account.name) for account in found}
+        deleted = [] if session.options.selector else sorted(self._archived.keys() - present)
+        chosen = cronjobs.named(session, [*found, *(_absent(self._history, found, key) for key in deleted)])
+        return [_extended(account, self._archived.get((account.namespace, account.name), ())) for account in chosen]
+
+    def _read(self, found: list[Account], since: datetime) -> dict[Key, list[RunReceipt]]:
+        history, session = self._history, self._history.session
+        archived: dict[Key, list[RunReceipt]] = defaultdict(list)
+        try:
+            named = cronjobs.named(session, _with_deleted(history, found)) if session.options.names else []
+            keys = [(account.namespace, account.name) for account in named] or [(session.scope, "")]
+            receipts = list(islice((r for key in keys for r in _receipts(history, *key, since)), MOST_DRAWN + 1))
+        except Unavailable as error:
+            # With no --since, the receipts in the cluster remember enough to fill the axis.
+            if session.options.since is not None:
+                _without_history(history, found, since, error)
+            return archived
+        if len(receipts) > MOST_DRAWN:
+            session.warn(
+                f"Only the newest {MOST_DRAWN:,} archived receipts are drawn: name CronJobs, or shorten --since."
+            )
+        archived |= {key: [] for key in keys if key[1]}
+        for receipt in receipts:
+            archived[receipt.namespace, receipt.spec.cron_job].append(receipt)
+        return archived
+
+
+def find(history: History, found: Sequence[Account], typed: str) -> Target:
+    """As `cronjobs.find_one`, but a name that the cluster does not have is looked for in history."""
+    if by_cronjob.matches(found, typed):
+        return cronjobs.find_one(history.session, found, typed)
+    try:
+        receipt = lookup.receipt(history, typed).entry.receipt
+    except (Unavailable, NotArchived) as missing:
+        try:
+            return cronjobs.find_one(history.session, found, typed)
+        except Refusal as refusal:
+            could_be_pruned = lookup.bare(typed).rpartition("-")[2].isdigit()
+            if could_be_pruned and isinstance(missing, Unavailable):
+                raise missing.about(str(refusal)) from None
+            raise (missing if could_be_pruned else refusal) from None
+    key = receipt.namespace, receipt.spec.cron_job
+    return Target(
+        next((a for a in found if (a.namespace, a.name) == key), None) or _absent(history, found, key), receipt
+    )
+
+
+def explain(history: History, target: Target, live: Live) -> Explanation:
+    """History is asked only if the cluster has lost something: the receipt, its log, or the reason for a release."""
+    account, receipt, log = target.account, target.receipt or target.account.focus, live.log
+    lost_log = log is not None and bool(log.missing)
+    if receipt and (lost_log or receipt.status.stop or account.fleet.receipt(*receipt.key) is None):
+        try:
+            detail = history.find(api.GetReceipt(namespace=receipt.namespace, name=receipt.name))
+        except NotArchived:
+            pass
+        except Unavailable as error:
+            if log and lost_log:
+                advice = f"History keeps the logs of failed runs. {error}"
+                live = live._replace(log=log._replace(remedy=f"{log.remedy} {advice}".lstrip()))
+        else:
+            if log and lost_log and detail.no_logs:
+                live = live._replace(log=log._replace(missing=f"{log.missing} {detail.no_logs}"))
+            return explaining.explain(account, target.receipt, live, detail)
+    return explanation.explain(account, target.receipt, live)

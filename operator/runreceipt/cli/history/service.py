@@ -1,0 +1,125 @@
+"""Finding the history service and asking it, with errors that say what to do."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from runreceipt.cli.kubectl import KubectlError
+from runreceipt.cli.session import Refusal, Session
+from runreceipt.history import api, client
+from runreceipt.history.client import HistoryClient
+
+A = TypeVar("A")
+
+TURN_ON = "An administrator turns it on with `helm upgrade --reset-then-reuse-values --set history.enabled=true`."
+_NO_ANSWER = ("ServiceUnavailable", "InternalError", "Timeout", "NotFound", "")
+# The API server's words, when it is the proxy and not the service that answers.
+_FROM_THE_PROXY = ("no endpoints available", "error trying to reach service", 'services "', "on the server")
+
+
+class Unavailable(Refusal):
+    """History cannot answer. The message is sentences that say why, and what to do."""
+
+    def __init__(self, message: str, *, off: bool = False) -> None:
+        super().__init__(message)
+        self.off = off
+
+    def about(self, unseen: str) -> "Unavailable":
+        return Unavailable(f"{unseen}. {self}", off=self.off)
+
+
+class NotArchived(Refusal):
+    """History answered that it has no such thing."""
+
+
+def name_of(service: HistoryClient) -> str:
+    return "/".join(service.address)
+
+
+class History:
+    """Each install has a service of its own, which knows only the namespaces that the install serves."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def _post(self, path: str, body: bytes) -> bytes:
+        try:
+            return self.session.kubectl.run("create", "--raw", path, "-f", "-", stdin=body).body
+        except KubectlError as error:
+            about_ticket = error.reason == "Unauthorized" and "ticket" in str(error)
+            if error.reason in ("Unauthorized", "Unreachable", "NoContext", "NoSuchContext") and not about_ticket:
+                raise
+            message = str(error).removesuffix(": log in to the cluster again")
+            raise api.Refused(0, "TicketRefused" if about_ticket else error.reason, message) from None
+
+    @cached_property
+    def _addresses(self) -> list[client.Address]:
+        try:
+            try:
+                return client.discover(self._post)
+            except KubectlError as error:
+                if error.reason != "Unauthorized":
+                    raise
+            # A credential plugin can prompt only while kubectl has the terminal, which a request with a body takes.
+            self.session.kubectl.run("get", "--raw", "/api")
+            return client.discover(self._post)
+        except api.Refused as error:
+            raise Unavailable(f"The history service cannot be looked for: {error}.") from None
+
+    @cached_property
+    def services(self) -> list[HistoryClient]:
+        if not self._addresses:
+            raise Unavailable(f"The history service is off, or you are not among its users. {TURN_ON}", off=True)
+        found = [HistoryClient(self._post, address) for address in self._addresses]
+        wanted = getattr(self.session.options, "service", None)
+        if chosen := [one for one in found if wanted in (None, name_of(one), one.address.service)]:
+            return chosen
+        raise Refusal(f"there is no history service {wanted!r}: choose from {', '.join(map(name_of, found))}")
+
+    @property
+    def only_service(self) -> HistoryClient:
+        if len(self.services) > 1:
+            choices = ", ".join(map(name_of, self.services))
+            raise Refusal(f"this cluster has several history services: pick one of {choices} with --service")
+        return self.services[0]
+
+    def ask(self, service: HistoryClient, query: api.Query[A]) -> A:
+        try:
+            return service.ask(query)
+        except api.Refused as error:
+            said = error.message.rstrip(".")
+            if error.reason in _NO_ANSWER and any(words in said for words in _FROM_THE_PROXY):
+                doctor = self.session.command("receipts", "doctor")
+                raise Unavailable(f"The history service {name_of(service)} does not answer: run `{doctor}`.") from None
+            if error.reason == "NotFound":
+                raise NotArchived(said) from None
+            raise Unavailable(f"History did not answer: {said}.") from None
+
+    def find(self, query: api.Query[A]) -> A:
+        """From the first service that has it."""
+        for service in self.services[:-1]:
+            try:
+                return self.ask(service, query)
+            except NotArchived:
+                continue
+        return self.ask(self.services[-1], query)
+
+    def pages(self, query: api.ListEntries) -> Iterator[api.Entries]:
+        """Of every service that has the CronJob. Each service's pages come newest first."""
+        for service in self.services:
+            following: api.ListEntries | None = query
+            while following:
+                try:
+                    page = self.ask(service, following)
+                except NotArchived:
+                    break
+                yield page
+                following = replace(query, after=page.next) if page.next else None
+
+    def cronjobs(self, namespace: str, search: str = "") -> list[api.CronJobRecord]:
+        """Those of present namespaces."""
+        query = api.ListCronJobs(namespace=namespace, search=search[:253])
+        found = (record for service in self.services for record in self.ask(service, query).cron_jobs)
+        return [record for record in found if not record.namespace.gone_at]
