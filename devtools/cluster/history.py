@@ -47,7 +47,7 @@ def wait_ready(cluster: Cluster, name: str = chart.NAME, namespace: str = chart.
     try:
         wait_for(rolled_out, 240)
     except AssertionError:
-        said = cluster.kube.kubectl("logs", f"deployment/{name}-history", f"--namespace={namespace}", check=False)
+        said = cluster.kube.within(namespace).kubectl("logs", f"deployment/{name}-history", check=False)
         raise HarnessError(
             f"The history service did not become ready:\n{(said.stdout + said.stderr)[-4000:]}"
         ) from None

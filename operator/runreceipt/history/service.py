@@ -21,9 +21,12 @@ from runreceipt.history.logs.collector import Collector
 from runreceipt.history.notify.notifier import Notifier
 from runreceipt.history.options import Options
 from runreceipt.history.reader import Reader
-from runreceipt.history.server import Api
+from runreceipt.history.server import Api, Pages
 from runreceipt.history.store.database import Database
 from runreceipt.history.upkeep import Upkeep
+from runreceipt.history.web.cluster import Cluster
+from runreceipt.history.web.headers import headers_for
+from runreceipt.history.web.site import Site
 from runreceipt.kube import leader
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.client import Client
@@ -38,6 +41,7 @@ from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.views.explanation import OBSTACLE
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +101,9 @@ async def serve(client: Client, config: Config, database: Database, options: Opt
     # The operator's cache and watches, without the kinds that only its reconciles read.
     cache.stores |= {Pod: collector.pods, RunAction: actions}
     informers = Informers(client, cache)
-    for kind in (Job, Event, Lease):
-        informers.watches.pop(kind, None)
+    del informers.watches[Job], informers.watches[Lease]
+    # The page shows these: they say why the operator cannot write a CronJob's receipts.
+    informers.watches[Event] = Watch(client, Event, cache.events, fields=f"reason={OBSTACLE}")
     informers.watches[RunReceipt].on_list = archive.listed
     installation = _follow_installation(client, cache, live.judgements.forget)
     synced, migrated = informers.synced, upkeep.migrated
@@ -107,8 +112,9 @@ async def serve(client: Client, config: Config, database: Database, options: Opt
     notifier = Notifier(database, cache, live.judgements, options)
     health = Health(config.name, database.dialect, options, synced, upkeep, archive, tickets, notifier)
     reader = Reader(database, Scopes(reviews, cache), cache, options, health.status, migrated)
+    present = Cluster(cache, live.team)
     applications = {
-        config.port: Api(reader, reviews, tickets, synced).application(),
+        config.port: Api(reader, reviews, tickets, synced, Pages(Site(present).page, headers_for)).application(),
         config.metrics_port: _probes(health, [*informers.watches.values(), installation]),
     }
     runners = []
@@ -130,6 +136,7 @@ async def serve(client: Client, config: Config, database: Database, options: Opt
         tickets.run(),
         mark.publish(client, config, lambda: archive.mark, archive.advanced),
         _after([synced], collect),
+        _after([synced], present.keep_warm),
         _after([migrated, installation.synced], lambda: notifier.run(synced)),
     ]
     stop = asyncio.Event()
