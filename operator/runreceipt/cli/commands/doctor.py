@@ -11,6 +11,7 @@ from cryptography import x509
 
 from runreceipt.cli.cluster import dry_run_pods, installs
 from runreceipt.cli.cluster.installs import Install
+from runreceipt.cli.history import health
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output.listing import print_data, wants_data
 from runreceipt.cli.session import Session
@@ -58,6 +59,7 @@ def run(session: Session) -> int:
         checks.append(Check("FAIL", "Operator", "there is no installation", "Install the runreceipt chart."))
     for install in found or ():
         checks += _examine(session, install)
+    checks += _tried("History", lambda: map(Check._make, health.examine(session))) if found != [] else []
     checks += _tried("Time zone", lambda: _zones(session)) if checks[1].result == "ok" else []
 
     failed = sum(check.result == "FAIL" for check in checks)

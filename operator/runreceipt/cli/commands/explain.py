@@ -6,6 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from runreceipt.cli.cluster import cronjobs, logs, namespaces_and_policies
+from runreceipt.cli.history import pruned
+from runreceipt.cli.history.service import History
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, print_data, wants_data
@@ -32,10 +34,10 @@ def run(session: Session) -> int:
         _print_table(session)
         return 0
     actions = session.start(session.list_if_allowed, RunAction, session.scope)
-    found = cronjobs.load(session)
-    targets = [_target(session, found, name) for name in session.options.names]
+    found, history = cronjobs.load(session), History(session)
+    targets = [_target(session, history, found, name) for name in session.options.names]
     told = [
-        (target.account, explanation.explain(target.account, target.receipt, _live(session, target, actions.result())))
+        (target.account, pruned.explain(history, target, _live(session, target, actions.result())))
         for target in targets
     ]
     if wants_data(session):
@@ -46,7 +48,7 @@ def run(session: Session) -> int:
     return 0
 
 
-def _target(session: Session, found: Sequence[Account], typed: str) -> Target:
+def _target(session: Session, history: History, found: Sequence[Account], typed: str) -> Target:
     """A Job that has no receipt is explained through its CronJob, which may show why."""
     kind, _, name = typed.strip().lower().rpartition("/")
     if (
@@ -60,7 +62,7 @@ def _target(session: Session, found: Sequence[Account], typed: str) -> Target:
             if job and (owner := job.metadata.controller("CronJob")):
                 session.warn(f"Job {name} has no receipt, so this is about its CronJob")
                 typed = f"cronjob/{owner.name}"
-    return cronjobs.find_one(session, found, typed)
+    return pruned.find(history, found, typed)
 
 
 def _live(session: Session, target: Target, actions: Sequence[RunAction] | None) -> Live:

@@ -1,13 +1,16 @@
 """`kubectl receipts export`: the receipts that are kept, and the spans of those that are not."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
 
 from runreceipt.cli.cluster import cronjobs
+from runreceipt.cli.flags.history import as_time
+from runreceipt.cli.history import pruned
+from runreceipt.cli.history.service import History
 from runreceipt.cli.output.listing import as_json
 from runreceipt.cli.session import Session
 from runreceipt.formats import cron
@@ -15,7 +18,8 @@ from runreceipt.model.base import manifest
 from runreceipt.model.receipt import MAX_HISTORY, Lock, RunReceipt, Trigger
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
-from runreceipt.views.text import plural, visible
+from runreceipt.views.spreadsheet import cell
+from runreceipt.views.text import plural
 
 COLUMNS = (
     *("record", "namespace", "cronJob", "runId", "trigger", "firstSlot", "lastSlot", "slots", "phase", "reason"),
@@ -23,7 +27,6 @@ COLUMNS = (
     *("lock", "lockOwner", "lockState", "lockAgeSeconds", "startedAt", "finishedAt", "exitCode", "keysInDoubt"),
     *("acknowledgedBy", "summary"),
 )
-_FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 # Counting stops here; the span's ends are then those of the receipts around it.
 _MOST_COUNTED = 100_000
 _SECOND = timedelta(seconds=1)
@@ -82,13 +85,6 @@ def _on_grid(earlier: RunReceipt, later: RunReceipt) -> Removed | None:
     return Removed(first, last, count) if count else None
 
 
-def cell(value: object) -> str:
-    """A spreadsheet takes what starts with `'` for text, and would run what starts with `=`."""
-    plain = msgspec.to_builtins(value)
-    text = visible("" if plain is None else str(plain).lower() if isinstance(plain, bool) else str(plain))
-    return f"'{text}" if text.lstrip().startswith(_FORMULA) and isinstance(plain, str) else text
-
-
 def _row(receipt: RunReceipt) -> dict[str, object]:
     spec, status = receipt.spec, receipt.status
     lock = status.lock or Lock(name="")
@@ -121,7 +117,7 @@ def _span(account: Account, span: Removed) -> dict[str, Any]:
     }
 
 
-def write(session: Session, found: list[Account]) -> int:
+def write(session: Session, found: Iterable[Account]) -> int:
     since = session.options.since
     since = session.now - since if isinstance(since, timedelta) else since
     stream, as_csv = session.out.stream, session.options.output == "csv"
@@ -147,4 +143,5 @@ def write(session: Session, found: list[Account]) -> int:
 
 
 def run(session: Session) -> int:
-    return write(session, cronjobs.named(session, cronjobs.load(session)))
+    since = None if session.options.since is None else as_time(session.options.since, session.now)
+    return write(session, pruned.for_export(History(session), cronjobs.load(session), since))

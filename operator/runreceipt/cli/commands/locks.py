@@ -1,9 +1,5 @@
 """`kubectl receipts locks`. It reads receipts, not Leases: a namespace's viewers may read only those."""
 
-from collections import defaultdict
-from datetime import datetime
-from typing import NamedTuple
-
 from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, View, fitted, tabulate
@@ -11,67 +7,9 @@ from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Span, Text
 from runreceipt.formats import durations
-from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt
-from runreceipt.views.by_cronjob import Account
+from runreceipt.model.receipt import Lock, LockState
+from runreceipt.views.locks import Held, survey
 from runreceipt.views.text import run_name
-
-_ORDER = (LockState.STALE, LockState.ABANDONED, LockState.LIVE, LockState.FREE)
-
-
-class Held(NamedTuple):
-    """One lock. `lock` is the holder's own account of it or, for a holder out of sight, a waiter's."""
-
-    lease: str
-    name: str
-    lock: Lock | None
-    waiters: list[RunReceipt]
-    users: set[tuple[str, str]]
-
-    @property
-    def state(self) -> LockState:
-        return (self.lock.state or LockState.LIVE) if self.lock else LockState.FREE
-
-    @property
-    def namespace(self) -> str:
-        """The holder's, which for a cluster lock is not the Lease's."""
-        return self.lock.owner.namespace if self.lock and self.lock.owner else min(self.users)[0]
-
-
-def waits(receipt: RunReceipt, now: datetime) -> bool:
-    hold = receipt.status.hold
-    if hold is None or receipt.final or receipt.holds_lock:
-        return False
-    return hold.wanted_until > now if hold.wanted_until else receipt.status.reason == Reason.LOCK_HELD
-
-
-def survey(found: list[Account], now: datetime) -> list[Held]:
-    """Every lock that a receipt names, the worst first. Observed runs can overlap, so a lock can have two rows."""
-    by_lease: dict[str, list[RunReceipt]] = defaultdict(list)
-    for receipt in (receipt for account in found for receipt in account.receipts):
-        if receipt.status.hold:
-            by_lease[receipt.status.hold.lease].append(receipt)
-    in_sight = {receipt.key for account in found for receipt in account.receipts}
-    locks = []
-    for lease, receipts in by_lease.items():
-        name = next(r.status.hold.name for r in receipts if r.status.hold)
-        waiters = sorted((r for r in receipts if waits(r, now)), key=_place)
-        users = {(receipt.namespace, receipt.spec.cron_job) for receipt in receipts}
-        holders = [_own(receipt, name) for receipt in receipts if receipt.holds_lock]
-        seen = [lock for r in waiters if (lock := r.status.lock) and lock.owner and lock.owner.key not in in_sight]
-        locks += [Held(lease, name, lock, waiters, users) for lock in holders or seen[-1:] or (None,)]
-    return sorted(locks, key=lambda held: (_ORDER.index(held.state), not held.waiters, held.lease))
-
-
-def _own(holder: RunReceipt, name: str) -> Lock:
-    lock, hold = holder.status.lock, holder.status.hold
-    if lock and lock.owner and not lock.external:
-        return lock
-    return Lock(name=name, owner=holder.ref, held_since=hold.granted_at if hold else None)
-
-
-def _place(receipt: RunReceipt) -> tuple[datetime, datetime]:
-    hold, slot = receipt.status.hold, receipt.spec.scheduled_at
-    return (hold.queued_since if hold else None) or slot, slot
 
 
 def run(session: Session) -> int:

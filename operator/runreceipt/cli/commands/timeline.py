@@ -4,6 +4,9 @@ from itertools import groupby
 from pathlib import Path
 
 from runreceipt.cli.cluster import cronjobs
+from runreceipt.cli.flags.history import as_time
+from runreceipt.cli.history.pruned import Backdrop
+from runreceipt.cli.history.service import History
 from runreceipt.cli.output import styles
 from runreceipt.cli.output.listing import Json, View
 from runreceipt.cli.output.styles import Mark
@@ -28,19 +31,23 @@ _RUNS = {
 _NARROWEST = 30
 
 
-def _chart(session: Session) -> Chart:
-    return timeline_chart.chart(cronjobs.named(session, cronjobs.load(session)), session.options.since, session.now)
+def _chart(session: Session, backdrop: Backdrop) -> Chart:
+    found, since = cronjobs.load(session), session.options.since
+    if since is None:
+        since = timeline_chart.chart(cronjobs.named(session, found), None, session.now).start
+    start = as_time(since, session.now)
+    return timeline_chart.chart(backdrop.accounts(found, start), start, session.now)
 
 
 def run(session: Session) -> int:
-    target = session.options.html
+    target, backdrop = session.options.html, Backdrop(History(session))
     if target is None:
-        return show(session, lambda session: build(session, _chart(session)))
+        return show(session, lambda session: build(session, _chart(session, backdrop)))
     if session.options.watch or session.options.output:
         raise UsageError("--html writes one page, so it takes neither -w nor -o")
     from runreceipt.views.timeline_page import page
 
-    text = page(_chart(session), session.scope)
+    text = page(_chart(session, backdrop), session.scope)
     if target == "-" and not session.out.interactive:
         session.out.stream.write(text)
         session.out.stream.flush()
