@@ -18,7 +18,8 @@ from runreceipt.formats.durations import show
 from runreceipt.history import api
 from runreceipt.history.views import slots
 from runreceipt.history.views.slots import Slot
-from runreceipt.model.receipt import Phase, Reason, Trigger
+from runreceipt.model.receipt import Phase, Reason
+from runreceipt.rules.receipts import made_up
 from runreceipt.views import by_cronjob, spreadsheet
 from runreceipt.views.text import clock, plural
 
@@ -28,7 +29,18 @@ MOST_SLOTS = 100_000
 _FOLD_SHOWN = 10
 COLUMNS = (
     *("namespace", "cronJob", "slot", "slots", "receipt", "trigger", "phase", "reason", "cause", "gap", "windowCost"),
-    *("nextAction", "startedAt", "finishedAt", "delaySeconds", "runSeconds", "waitedFor", "acted", "summary"),
+    *(
+        "nextAction",
+        "startedAt",
+        "finishedAt",
+        "delaySeconds",
+        "runSeconds",
+        "waitedFor",
+        "madeUp",
+        "madeFor",
+        "acted",
+        "summary",
+    ),
 )
 
 
@@ -145,6 +157,8 @@ def _item(slot: Slot, now: datetime) -> Json:
         "delaySeconds": slots.delay_seconds(receipt),
         "runSeconds": slots.run_seconds(receipt, now),
         "waitedFor": status.waited_for and status.waited_for.run_id,
+        "madeUp": made_up.range_of(receipt, slot.at) is not None,
+        "madeFor": made_up.named_slot(receipt),
         "actions": [
             {"action": one.action, "by": one.by, "at": one.at, "reason": one.reason, "succeeded": one.succeeded}
             for one in slots.actions(slot.entry)
@@ -164,7 +178,9 @@ def _row(session: Session, slot: Slot, covered: int, last: datetime) -> list[Tex
     receipt, wide = slot.entry.receipt, session.options.output == "wide"
     status, delay, ran = receipt.status, slots.delay_seconds(receipt), slots.run_seconds(receipt, session.now)
     reason = status.cause.reason if status.cause else "" if status.reason == Reason.COMPLETED else status.reason
-    notes = ["Manual run."] if receipt.spec.trigger == Trigger.MANUAL else []
+    notes = [f"{origin[0].upper()}{origin[1:]}."] if (origin := slots.origin(receipt)) else []
+    if later := slots.slots_made_up(receipt) if covered > 1 else made_up.range_of(receipt, slot.at):
+        notes.append(f"{later} made up later." if covered > 1 else "Made up later.")
     notes += [f"{covered:,} slots, up to {last:%Y-%m-%d %H:%M}."] if covered > 1 else []
     notes += [by_cronjob.summary(receipt, session.now)] if wide or reason or status.waited_for else []
     return [

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 
@@ -117,16 +117,18 @@ class Backdrop:
     def _read(self, found: list[Account], since: datetime) -> dict[Key, list[RunReceipt]]:
         history, session = self._history, self._history.session
         archived: dict[Key, list[RunReceipt]] = defaultdict(list)
+        # A run is found by its slot, and may have gone on for long after that.
+        slots_since = since - min(session.now - since, timedelta(days=1))
         try:
             named = cronjobs.named(session, _with_deleted(history, found)) if session.options.names else []
             keys = [(account.namespace, account.name) for account in named] or [(session.scope, "")]
-            receipts = list(islice((r for key in keys for r in _receipts(history, *key, since)), MOST_DRAWN + 1))
+            receipts = list(islice((r for key in keys for r in _receipts(history, *key, slots_since)), MOST_DRAWN + 1))
         except Unavailable as error:
             # With no --since, the receipts in the cluster remember enough to fill the axis.
             if session.options.since is not None:
                 _without_history(history, found, since, error)
             return archived
-        if len(receipts) > MOST_DRAWN:
+        if len(receipts) > MOST_DRAWN and (len(keys) > 1 or receipts[-1].status.slots.last >= since):
             session.warn(
                 f"Only the newest {MOST_DRAWN:,} archived receipts are drawn: name CronJobs, or shorten --since."
             )

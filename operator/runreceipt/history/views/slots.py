@@ -8,6 +8,7 @@ from runreceipt.formats import cron
 from runreceipt.history import api
 from runreceipt.model import names
 from runreceipt.model.receipt import RunReceipt, Trigger
+from runreceipt.rules.receipts import made_up
 from runreceipt.views.text import clock
 
 GAP = "Gap"
@@ -54,6 +55,19 @@ def _grid(receipt: RunReceipt) -> cron.Schedule | None:
 def outcome(receipt: RunReceipt) -> str:
     """Its phase, or `Gap` for slots that history did not get to archive."""
     return GAP if receipt.status.reason == api.GAP else receipt.status.phase.value
+
+
+def origin(receipt: RunReceipt) -> str:
+    """Why a run that is no slot was made. Empty for a slot."""
+    if made_up.is_lock_only(receipt):
+        return "only shared its lock"
+    if slot := made_up.named_slot(receipt):
+        return f"made for the slot {clock(slot)}"
+    return "manual run" if receipt.spec.trigger == Trigger.MANUAL else ""
+
+
+def slots_made_up(receipt: RunReceipt) -> int:
+    return sum(found.count for found in made_up.ranges(receipt))
 
 
 def run_seconds(receipt: RunReceipt, now: datetime) -> int | None:

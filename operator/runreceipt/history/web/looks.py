@@ -1,8 +1,10 @@
 """How outcomes and states are named and marked. Each mark has a shape of its own, so nothing rests on colour."""
 
 import re
+from datetime import timedelta
 from typing import NamedTuple
 
+from runreceipt.formats.durations import show
 from runreceipt.history import api
 from runreceipt.history.views import slots
 from runreceipt.model.receipt import Reason, RunReceipt
@@ -45,6 +47,12 @@ def words(name: str) -> str:
     parts = re.findall(r"[A-Z]{2,}(?![a-z])|CronJob|[A-Z]?[^A-Z]+|[A-Z]", name)
     text = " ".join(part if part.isupper() or part in ("CronJob", "Job") else part.lower() for part in parts)
     return text[:1].upper() + text[1:]
+
+
+def roughly(span: timedelta) -> str:
+    """Seconds matter only in the first minutes."""
+    seconds = int(span.total_seconds())
+    return show(seconds if seconds < 120 else seconds // 60 * 60)
 
 
 def of(receipt: RunReceipt) -> Look:

@@ -8,12 +8,12 @@ from runreceipt.history import api
 from runreceipt.history.views import slots
 from runreceipt.history.web import charts
 from runreceipt.history.web.cluster import state_of
-from runreceipt.history.web.pages import receipt
 from runreceipt.history.web.pages.fleet import coming
 from runreceipt.history.web.request import Request, View, bad
 from runreceipt.model.receipt import OPEN_PHASES, Phase
 from runreceipt.model.settings import Settings
 from runreceipt.rules.settings import definitions, effective, policies
+from runreceipt.views import explanation
 from runreceipt.views.by_cronjob import Account
 
 ROWS = 50
@@ -60,7 +60,7 @@ async def page(request: Request, namespace: str, name: str) -> View:
             "state": state_of(account),
             "record": record,
             "team": request.cluster.team_of(namespace, name) if account.cronjob else record and record.team,
-            "told": receipt.explained(request, account, None, None) if account.cronjob or account.receipts else None,
+            "told": explanation.explain(account) if account.cronjob or account.receipts else None,
             "recent": _sum(totals, today - PERIOD, today),
             "before": _sum(totals, today - 2 * PERIOD, today - PERIOD),
             "totals": totals,

@@ -45,7 +45,7 @@ def strip(account: Account) -> list[Cell]:
 
     found = [(cell(p.slot, p.phase, p.seconds), p.count) for p in outcomes.history(account.receipts)[-STRIP:]]
     found += [
-        (cell(r.status.slots.last, r.status.phase, None), r.status.slots.count) for r in account.receipts if not r.final
+        (cell(r.status.slots.last, r.status.phase, None), r.status.slots.count) for r in account.runs if not r.final
     ]
     found.sort(key=lambda pair: pair[0].slot)
     return [one for one, count in found for _ in range(min(count, STRIP))][-STRIP:]

@@ -6,16 +6,7 @@ from runreceipt.history.web import charts
 from runreceipt.history.web.request import Request, View
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.views import by_cronjob, explanation
-from runreceipt.views.by_cronjob import Account
-from runreceipt.views.explanation import Explanation, Live
-
-
-def explained(
-    request: Request, account: Account, named: RunReceipt | None, detail: api.ReceiptDetail | None
-) -> Explanation:
-    cronjob = account.cronjob
-    live = Live(events=request.cluster.cache.events.find("subject", cronjob.uid) if cronjob else ())
-    return explaining.explain(account, named, live, detail) if detail else explanation.explain(account, named, live)
+from runreceipt.views.explanation import Live
 
 
 async def page(request: Request, namespace: str, name: str) -> View:
@@ -35,6 +26,7 @@ async def page(request: Request, namespace: str, name: str) -> View:
     if receipt is None:
         message = f"neither the cluster nor history has a receipt {namespace}/{name}. It may have expired"
         raise api.Refused(503 if request.notices else 404, "NotFound", message)
+    told = explaining.explain(account, receipt, Live(), detail) if detail else explanation.explain(account, receipt)
     entry = api.Entry(receipt=receipt, actions=detail.entry.actions if detail else ())
     return View(
         "receipt.html",
@@ -42,7 +34,7 @@ async def page(request: Request, namespace: str, name: str) -> View:
             "account": account,
             "receipt": receipt,
             "detail": detail,
-            "told": explained(request, account, receipt, detail),
+            "told": told,
             "actions": slots.actions(entry),
             "course": charts.course(receipt, request.now),
             "related": _related(receipt),
