@@ -18,7 +18,7 @@ rules:
     resources: [cronjobs]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [namespaces, pods, events]
+    resources: [namespaces, pods]
     verbs: [list, watch]
   {{- if (.Values.history.logs).enabled }}
   - apiGroups: [""]

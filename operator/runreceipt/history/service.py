@@ -36,12 +36,10 @@ from runreceipt.kube.watch import Watch
 from runreceipt.kube.watch_one import WatchOne
 from runreceipt.model.action import RunAction
 from runreceipt.model.builtin.batch import Job
-from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import RunReceipt
-from runreceipt.views.explanation import OBSTACLE
 
 log = logging.getLogger(__name__)
 
@@ -102,8 +100,6 @@ async def serve(client: Client, config: Config, database: Database, options: Opt
     cache.stores |= {Pod: collector.pods, RunAction: actions}
     informers = Informers(client, cache)
     del informers.watches[Job], informers.watches[Lease]
-    # The page shows these: they say why the operator cannot write a CronJob's receipts.
-    informers.watches[Event] = Watch(client, Event, cache.events, fields=f"reason={OBSTACLE}")
     informers.watches[RunReceipt].on_list = archive.listed
     installation = _follow_installation(client, cache, live.judgements.forget)
     synced, migrated = informers.synced, upkeep.migrated
