@@ -17,6 +17,7 @@ from devtools.cluster.waiting import wait_for
 from tests.support import manual
 
 GUARD = "runreceipt.dev/guard"
+DIGEST = "sha256:" + "a" * 64
 OPERATOR = f"system:serviceaccount:{chart.NAMESPACE}:{chart.NAME}"
 
 
@@ -85,11 +86,17 @@ def test_two_installs_share_no_object():
 
 
 def test_the_sidecar_is_the_operators_image():
-    digest = "sha256:" + "a" * 64
-    deployment = only(chart.render({"image": {"repository": "example.com/rr", "digest": digest}}), "Deployment")
+    deployment = only(chart.render({"image": {"repository": "example.com/rr", "digest": DIGEST}}), "Deployment")
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
-    assert container["image"] == f"example.com/rr@{digest}"
+    assert container["image"] == f"example.com/rr@{DIGEST}"
     assert f"--sidecar-image={container['image']}" in container["args"]
+
+
+@pytest.mark.parametrize(("image", "suffix"), [({}, ":7"), ({"tag": "8"}, ":8"), ({"digest": DIGEST}, f"@{DIGEST}")])
+def test_the_sidecar_may_have_an_image_of_its_own(image, suffix):
+    values = {"image": {"tag": "7"}, "sidecar": {"image": {"repository": "example.com/small", **image}}}
+    (container,) = only(chart.render(values), "Deployment")["spec"]["template"]["spec"]["containers"]
+    assert f"--sidecar-image=example.com/small{suffix}" in container["args"]
 
 
 def test_cert_manager_issues_the_secret_that_the_operator_reads():
@@ -111,6 +118,48 @@ def test_the_pods_are_restricted_and_read_only(new_namespace, kind):
     spec = only(chart.render(), kind)["spec"]["template"]["spec"] | {"serviceAccountName": "default"}
     pod = kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec}, dry_run=True)
     assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+
+
+def test_a_subchart_takes_a_name_of_its_own_unless_that_could_rename_an_install(kube, tmp_path):
+    parent = tmp_path / "shop"
+    shutil.copytree(chart.CHART, parent / "charts" / "runreceipt")
+    metadata = {"apiVersion": "v2", "name": "shop", "version": "1.0.0"}
+    (parent / "Chart.yaml").write_text(yaml.safe_dump(metadata))
+    release = kube.namespace[:40].rstrip("-")
+
+    def name(*flags, **values):
+        values = {"runreceipt": {"crds": {"install": False}, **values}}
+        text = chart.helm("template", release, parent, *flags, kubeconfig=kube.kubeconfig, values=values).stdout
+        documents = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
+        return only(documents, "Deployment")["metadata"]["name"]
+
+    seeing_the_cluster = ("--dry-run=server", "--take-ownership")
+    assert name(*seeing_the_cluster) == f"{release}-runreceipt"
+    assert name(*seeing_the_cluster, nameOverride="mine") == "mine"
+    assert name() == release
+    earlier = only(
+        [d for d in chart.render(name=release) if d["metadata"]["name"].endswith("-operator")], "ClusterRole"
+    )
+    kube.create(earlier)
+    try:
+        assert name(*seeing_the_cluster) == release
+    finally:
+        kube.delete("clusterroles", earlier["metadata"]["name"])
+    left_behind = {"name": f"{release}-tls", "labels": {"app.kubernetes.io/managed-by": "runreceipt"}}
+    kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": left_behind})
+    assert name(*seeing_the_cluster, f"--namespace={kube.namespace}") == release
+
+
+@pytest.mark.pods
+def test_the_operator_listens_on_ipv4_and_ipv6(kube):
+    program = "import socket; [socket.create_connection((h, p)) for h in ('127.0.0.1', '::1') for p in (8080, 9443)]"
+    inside = ("exec", f"deployment/{chart.NAME}", "--", "python3", "-c")
+    operator = kube.within(chart.NAMESPACE)
+    if operator.kubectl(
+        *inside, "import socket; socket.socket(socket.AF_INET6).bind(('::1', 0))", check=False
+    ).returncode:
+        pytest.skip("pods on this machine have no IPv6 loopback")
+    operator.kubectl(*inside, program)
 
 
 def can(kube, request):
@@ -290,6 +339,39 @@ class TestRelease:
         wait_for(lambda: not release.pods())
         finish(contended, "holder")
 
+    def test_a_running_pod_finds_an_operator_that_was_reinstalled_on_the_hosts_network(self, release):
+        kube = release.cluster.kube.new_namespace()
+        script = 'until [ -e /tmp/done ]; do sleep 1; done; "$RUNRECEIPT_BIN" once k -- true'
+        kube.create(cronjob(script=script, schedule=YEARLY, guard=True, settings={"queue": "feed"}))
+        wait_for(lambda: gates(kube))
+        kube.manual_job("job", "holder")
+        wait_for(lambda: kube.pods_of("holder")[0]["status"]["phase"] == "Running")
+
+        def service_ip():
+            return kube.get("services", release.name, release.namespace)["spec"]["clusterIP"]
+
+        before = service_ip()
+        release.uninstall()
+        wait_for(lambda: not release.pods())
+        # The freed address could be handed out again, so another Service takes it.
+        spec = {"clusterIP": before, "ports": [{"port": 443}]}
+        wait_for(
+            lambda: kube.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "old"}, "spec": spec})
+        )
+        try:
+            release.deploy(values={"hostNetwork": True, "replicas": 1, "ports": {"https": 19443, "metrics": 18080}})
+            release.wait_ready()
+            assert wait_for(lambda: gates(kube))
+            # This cluster has no DNS, so the pod's hosts file gives the answer that DNS would.
+            record = f"echo {service_ip()} {release.name}.{release.namespace}.svc >>/etc/hosts"
+            kube.kubectl("exec", "job/holder", "--container=work", "--", "sh", "-c", record)
+            finish(kube, "holder")
+            assert [effect["status"]["state"] for effect in kube.list("sideeffects")] == ["Committed"]
+        finally:
+            kube.delete("namespaces", kube.namespace)
+            flags = (f"--namespace={release.namespace}", "--no-hooks", "--ignore-not-found")
+            chart.helm("uninstall", release.name, *flags, kubeconfig=release.cluster.kubeconfig)
+
     def test_uninstalling_with_the_operator_down_resumes_one_job_for_a_free_lock(self, release, contended):
         scale_to_nothing(release)
         finish(contended, "holder")
@@ -316,7 +398,7 @@ class TestRelease:
         assert {c for c in manual.commands("README.md") if c.startswith(("docker", "helm", "pip"))} <= set(commands)
         with own_cluster.entered():
             plane, kube = own_cluster.plane, own_cluster.plane.kube
-            plane.load(images.operator(), build.split()[3])
+            plane.load(images.operator(), build.partition(" -t ")[2].split()[0])
             flags = (f"--namespace={chart.NAMESPACE}", "--ignore-not-found")
             chart.helm("uninstall", chart.NAME, *flags, kubeconfig=plane.kubeconfig)
             for command in commands:

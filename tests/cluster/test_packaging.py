@@ -16,13 +16,21 @@ from devtools.cluster.stand_in import StandInKubelet
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PIP = (sys.executable, "-m", "pip")
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, runreceipt
+for module in pkgutil.walk_packages(runreceipt.__path__, "runreceipt."):
+    # Alembic's scripts run only under Alembic.
+    if ".migrations." not in module.name and not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_operator_writes_receipts(source, tmp_path, control_plane, cronjob, wait_for):
-    offline = ("--no-index", f"--find-links={tools.wheelhouse()}")
-    if source == "wheel":
+@pytest.mark.parametrize("source", ["wheel with the oldest dependencies", "git"])
+def test_an_installed_operator_guards_a_job_and_writes_its_receipt(source, tmp_path, control_plane, cronjob, wait_for):
+    offline, oldest = ("--no-index", f"--find-links={tools.wheelhouse()}"), ()
+    if source != "git":
+        oldest = (f"--find-links={tools.floors()}", f"--requirement={tools.floors() / 'requirements.txt'}")
         run(*PIP, "wheel", *offline, "--no-deps", f"--wheel-dir={tmp_path}", ROOT)
         (target,) = tmp_path.glob("runreceipt-*.whl")
     elif (ROOT / ".git").exists():
@@ -31,7 +39,7 @@ def test_an_installed_operator_writes_receipts(source, tmp_path, control_plane, 
         pytest.skip("this copy is not a git repository")
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     commands = tmp_path / "venv" / "bin"
-    run(*PIP, f"--python={commands / 'python'}", "install", *offline, "--no-compile", target)
+    run(*PIP, f"--python={commands / 'python'}", "install", *offline, *oldest, "--no-compile", target)
 
     script = """
 import importlib.resources, runreceipt, runreceipt_client, runreceipt_sidecar
@@ -41,13 +49,17 @@ print(runreceipt.__file__, runreceipt_client.__file__, runreceipt_sidecar.__file
     places = run(commands / "python", "-c", script, cwd=tmp_path).stdout.splitlines()
     assert [place.startswith(str(tmp_path)) for place in places] == [True] * 3
     assert "explain" in run(commands / "kubectl-receipts", "--help", cwd=tmp_path).stdout
+    if oldest:
+        run(commands / "python", "-c", IMPORT_EVERYTHING, cwd=tmp_path)
 
     plane = control_plane(install=False)
     plane.operator.install(program=commands / "runreceipt-operator").start()
     kube = plane.kube.new_namespace()
-    kube.create(cronjob(schedule=YEARLY))
+    kube.create(cronjob(schedule=YEARLY, guard=True))
     kubelet = StandInKubelet(kube)
-    kubelet.finish(kubelet.pod_of(kube.manual_job("job")["metadata"]["name"]), exit_code=3)
+    job = kube.manual_job("job")
+    assert job["spec"]["suspend"]
+    kubelet.finish(kubelet.pod_of(job["metadata"]["name"]), exit_code=3)
     receipt = wait_for(lambda: [r for r in kube.receipts() if r["status"]["phase"] == "Failed"][-1])
     assert receipt["status"]["attempts"][0]["exitCode"] == 3
 
@@ -72,6 +84,14 @@ def test_the_locks_satisfy_the_project_and_agree(lock, wanted):
         assert pins[canonicalize_name(requirement.name)] in requirement.specifier
     assert pins.items() <= locked("dev.txt").items()
     assert "://" not in (ROOT / "requirements" / lock).read_text()
+
+
+def test_every_dependency_has_a_floor_and_the_two_frameworks_a_cap():
+    extras = [line for lines in PROJECT["project"]["optional-dependencies"].values() for line in lines]
+    wanted = map(Requirement, [*PROJECT["project"]["dependencies"], *extras])
+    bounds = {requirement.name: {bound.operator for bound in requirement.specifier} for requirement in wanted}
+    assert [name for name, operators in bounds.items() if ">=" not in operators] == ["tzdata"]
+    assert bounds["kopf"] == bounds["kubernetes"] == {">=", "<"}
 
 
 def test_the_chart_has_the_projects_version():

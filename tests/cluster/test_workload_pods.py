@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from devtools.cluster import images
 from devtools.cluster.manifests import BUSYBOX
 from devtools.cluster.operators import Metrics, fetch
 from runreceipt.model import names
-from runreceipt.rules.guard.inject import METRICS_PORT_NAME
-from tests.support.runs import RESTRICTED, Cable, Run, guarded, pick, states
+from runreceipt.rules.guard.inject import METRICS_PORT, METRICS_PORT_NAME, Sidecar, guard
+from tests.support.runs import RESTRICTED, Cable, Run, guarded, pick, pod_spec, states
 
 pytestmark = pytest.mark.pods
 
@@ -78,6 +79,63 @@ def test_any_user_and_clashing_names(kube, security):
     assert status["attempts"][0]["container"] == names.SIDECAR
 
 
+def test_the_workload_still_owns_its_private_token_and_keeps_its_class(kube):
+    token = {"defaultMode": 0o400, "sources": [{"serviceAccountToken": {"path": "token"}}]}
+    work = {"securityContext": {"runAsUser": 1000}, "volumeMounts": [{"name": "token", "mountPath": "/token"}]}
+    pod = {"volumes": [{"name": "token", "projected": token}]}
+    script = "set -e; grep -q . /token/token; stat -Lc %u /token/token; receipt once k -- true"
+    run = Run(kube, guarded("private", script, settings=QUEUE, pod=pod, container=work))
+    run.succeeds()
+    assert (run.output(), run.pod["status"]["qosClass"]) == ("1000\n", "BestEffort")
+
+
+def test_the_sidecar_survives_parallel_large_reads_under_its_memory_limit(kube):
+    script = """
+        set -e
+        echo "{\\"kind\\": \\"row\\", \\"ids\\": [$(seq -s, 10000 51000)]}" >/tmp/body
+        for n in $(seq 32); do wget -q -O - --post-file /tmp/body "$RUNRECEIPT_URL/v1/reads" & done
+        wait
+    """
+    run = Run(kube, guarded("reader", script, container={"resources": {"requests": {"cpu": "10m"}}}))
+    run.succeeds()
+    assert run.pod["spec"]["initContainers"][0]["resources"]["limits"]["memory"] == "64Mi"
+    # On a busy node the last requests wait too long for their turn.
+    served, refused = run.output().count("{}"), run.output().count(" 429 ")
+    assert (served > 0, served + refused, run.sidecar["restartCount"]) == (True, 32, 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words", "reason"),
+    [
+        ("once k -- false || receipt once k -- true", "in-doubt", "'k'", "KeyInDoubt"),
+        ("stage", "bad-request", "usage: receipt stage NAME", "CallRefused"),
+    ],
+)
+def test_a_refusal_that_ends_a_run_is_in_its_receipt(kube, call, error, words, reason):
+    status = Run(kube, guarded("refused", f"receipt {call}", settings=QUEUE)).end()
+    refused = status["sidecar"]["refusedCall"]
+    assert (status["phase"], refused["error"], status["cause"]["reason"]) == ("Failed", error, reason)
+    assert words in refused["message"]
+    assert words in status["summary"]
+
+
+def test_the_small_sidecar_image_serves_a_run_and_its_metrics(kube, environment):
+    small = images.operator(reference="sidecar", target="sidecar")
+    name = f"localhost/runreceipt-sidecar:{small.tag}"
+    environment.plane.load(small, name)
+    script = f"set -e; receipt once k -- true; wget -q -O - http://127.0.0.1:{METRICS_PORT}/metrics"
+    manifest = guarded("small", script, settings=QUEUE)
+    # The webhook keeps the image of a sidecar that is already there.
+    stand_in = Sidecar(image=name, pull_policy="Never", operator="", ca="", server_name="")
+    pod_spec(manifest).update(
+        guard(manifest["spec"]["jobTemplate"], stand_in, locked=False)["spec"]["template"]["spec"]
+    )
+    run = Run(kube, manifest)
+    run.succeeds()
+    assert run.pod["spec"]["initContainers"][0]["image"] == name
+    assert 'runreceipt_sidecar_effects_total{state="Committed"} 1' in run.output()
+
+
 def test_scenario_18_the_sidecars_exit_code_matches_no_failure_policy(kube):
     rule = {"action": "FailJob", "onExitCodes": {"operator": "NotIn", "values": [1]}}
     job = {"backoffLimit": 1, "podFailurePolicy": {"rules": [rule]}}
@@ -112,6 +170,7 @@ def test_scenario_19_a_strict_namespace_with_no_way_to_the_operator(new_namespac
     assert status["mutation"] == "Unknown"
 
 
+@pytest.mark.since_kubernetes("1.34")
 def test_pod_level_resources(kube):
     resources = {"requests": {"cpu": "10m", "memory": "100Mi"}, "limits": {"cpu": "400m", "memory": "100Mi"}}
     work = {"resources": {"requests": resources["requests"]}}

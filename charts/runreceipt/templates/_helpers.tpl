@@ -12,7 +12,10 @@ install. `helm template` and Argo CD cannot see the cluster. The answer is kept 
 {{- if and (not .Values.nameOverride) (contains "/charts/" .Template.BasePath) (not (contains $own $name)) }}
 {{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (printf "%s-operator" $name) }}
 {{- $installed := eq (dig "metadata" "labels" "app.kubernetes.io/name" "" $role) "runreceipt" }}
-{{- if and (not $installed) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- /* An uninstall leaves the Secret, and the next install must find it for the pods that are still running. */}}
+{{- $secret := lookup "v1" "Secret" .Release.Namespace (printf "%s-tls" $name) }}
+{{- $leftBehind := eq (dig "metadata" "labels" "app.kubernetes.io/managed-by" "" $secret) "runreceipt" }}
+{{- if and (not $installed) (not $leftBehind) (lookup "v1" "Namespace" "" "kube-system") }}
 {{- $name = printf "%s-%s" (trunc (sub 52 (len $own) | int) $name | trimSuffix "-") $own }}
 {{- end }}
 {{- end }}

@@ -217,7 +217,11 @@ def test_a_large_request_that_stalls_holds_up_no_small_one(pod):
 @pytest.mark.parametrize(
     ("script", "error", "words"),
     [
-        ("receipt once doubt -- true; receipt once other -- true; receipt unlock", "in-doubt", "key 'doubt': the key is"),
+        (
+            "receipt once doubt -- true; receipt once other -- true; receipt unlock",
+            "in-doubt",
+            "key 'doubt': the key is",
+        ),
         ("receipt once doubt --verify 'exit 3' -- true", "in-doubt", "--verify exited 3"),
         ("receipt stage", "bad-request", "usage: receipt stage NAME"),
         ("receipt resolve other happened", "not-allowed", "not in doubt"),
