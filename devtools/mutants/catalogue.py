@@ -21,7 +21,7 @@ MUTANTS = [
         "new-lease-unchecked",
         "A Lease that is made again is granted only after an uncached search for a holder.",
         "rules/locks/leases.py",
-        "[receipt for receipt in found if receipt.holds_lock]",
+        "snapshot.uncached.list_labelled(RunReceipt, scope, names.LOCK, names.digest(hold.lease))",
         "[]",
         _RULES + "test_a_lease_that_is_made_again_finds_the_holder_that_the_cache_has_not_heard_of",
     ),
@@ -113,7 +113,7 @@ MUTANTS = [
         "rules/locks/staleness.py",
         "firm=source != ThresholdSource.LEARNED",
         "firm=True",
-        _TIMELINES + "test_a_learned_threshold_escalates_and_never_stops_a_run",
+        _RULES + "test_a_run_that_is_stale_only_by_a_learned_threshold_is_not_stopped",
     ),
     Mutant(
         "stop-with-open-claim",
@@ -152,8 +152,8 @@ MUTANTS = [
         "free-on-cached-pods",
         "A Job with no outcome has ended only if an uncached list shows no further pod.",
         "rules/runs/job_state.py",
-        "{pod.uid for pod in listed} <= {pod.uid for pod in self.pods}",
-        "True",
+        "self.snapshot.uncached.list_labelled(Pod, self.snapshot.namespace, names.CONTROLLER_UID, self.job_uid)",
+        "self.pods",
         _RULES + "test_a_deleted_job_keeps_its_lock_for_a_pod_that_the_watch_has_not_shown",
     ),
     Mutant(

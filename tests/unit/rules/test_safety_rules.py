@@ -115,6 +115,14 @@ def test_a_run_on_an_unreachable_node_is_not_stopped(ready, stopped):
     assert story.until("18:03:00").world.get(Job, "first-1").spec.suspend == stopped
 
 
+def test_a_run_that_is_stale_only_by_a_learned_threshold_is_not_stopped():
+    story = Timeline()
+    story.add("feed", "0 * * * *", takes=FOREVER, settings={"takeover": "WhenStale"})
+    holder, waiter = story.until("19:02:00").receipts()
+    assert (holder.status.lock.state, waiter.status.reason) == ("Stale", "LockHeld")
+    assert resumed(story) == [holder.status.job_name]
+
+
 def test_a_lease_with_no_receipt_is_kept_while_its_pods_run():
     story = holding()
     world = story.world
