@@ -47,7 +47,7 @@ class CachedFleet(Fleet):
     def subject(self, namespace: str, name: str, now: datetime) -> Subject:
         cronjobs = filter(None, [self._cache.cronjob(namespace, name)])
         own = self._sees(namespace) and by_cronjob.gather(self._cache.receipts_of(namespace, name), cronjobs, now=now)
-        return dataclasses.replace(own[0].subject if own else super().subject(namespace, name, now), others=self)
+        return dataclasses.replace(own[0].subject if own else Fleet((), ()).subject(namespace, name, now), others=self)
 
 
 class Brief(NamedTuple):
