@@ -97,7 +97,7 @@ class Watch(Generic[T]):
         """No error ends this. A watch that cannot recover stops being `alive`."""
         failures = 0
         while True:
-            heard = self._heard
+            began = time.monotonic()
             try:
                 if failures and self._version:
                     await self._check_version()
@@ -113,7 +113,7 @@ class Watch(Generic[T]):
                     self._version = ""
                 extra = {"kind": self.kind.resource.kind, "error": repr(error)}
                 log.warning("watch interrupted", extra=extra, exc_info=not expected)
-                failures = 1 if expected and self._heard != heard else failures + 1
+                failures = 1 if time.monotonic() - began > self._span else failures + 1
                 await asyncio.sleep(BACKOFF.after(failures))
 
     async def _check_version(self) -> None:
