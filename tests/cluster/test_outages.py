@@ -45,12 +45,12 @@ def test_scenario_5_the_controller_manager_is_down_over_a_slot(plane, cronjob):
     try:
         strict = {"startingDeadlineSeconds": 5, "timeZone": "UTC"}
         kube.create(cronjob(schedule=daily(next_minute(margin=3)), spec=strict))
-        shown(lambda: jobless(kube)[0], phase="Missed", reason="DeadlinePassed", nextAction="RetryLater")
+        shown(lambda: jobless(kube)[0], phase="Missed", reason="DeadlinePassed", rule="keeps-failing")
     finally:
         plane.controller_manager.start()
     Slot(kube, cronjob("later", schedule="0 0 * * *"))
     assert [receipt["status"]["phase"] for receipt in kube.receipts("job")] == ["Missed"]
-    assert kube.list("events", fields="involvedObject.name=job") == []
+    assert kube.list("events", fields="involvedObject.name=job,reason!=Escalate") == []
 
 
 def test_the_probes_fail_while_the_watches_are_dead(plane, wait_for):
