@@ -10,7 +10,6 @@ from runreceipt.model import names
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
-from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.lease import Lease
@@ -39,7 +38,6 @@ class Informers:
                 span=SHORT_SPAN_SECONDS if kind in URGENT else SPAN_SECONDS,
             )
             for kind, store in cache.stores.items()
-            if kind is not Event
         }
         self.watches[Job].on_list = self._jobs_listed
         cache.namespaces.listeners.append(self._on_namespace)
