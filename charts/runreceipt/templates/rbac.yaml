@@ -34,6 +34,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  # Replicas of 0.1.0 watch Events, and run under this role during an upgrade.
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
