@@ -1,0 +1,104 @@
+"""The chart's history service on its volume, with real pods, asked through kubectl as the plugin asks it."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from devtools.cluster.chart import NAMESPACE
+from runreceipt.history import api
+from tests.support.history.callers import grant, through_kubectl, with_certificate
+
+pytestmark = pytest.mark.pods
+
+YEARLY = "0 0 1 1 *"
+
+
+@pytest.fixture
+def history(kube):
+    return through_kubectl(kube.kubeconfig)
+
+
+@pytest.fixture
+def run(kube, cronjob, history, wait_for):
+    """Starts a Job, and returns a function that waits for its final receipt with that many logs."""
+
+    def start(name, script, **options):
+        kube.create(cronjob(name, script, schedule=YEARLY, **options))
+        job = kube.manual_job(name)["metadata"]["name"]
+
+        def archived(logs=1):
+            wait_for(lambda: kube.receipts(name)[0]["status"]["finishedAt"], 240)
+            query = api.GetReceipt(namespace=kube.namespace, name=kube.receipts(name)[0]["metadata"]["name"])
+
+            def complete():
+                try:
+                    detail = history.ask(query)
+                except api.Refused as error:
+                    raise AssertionError(error.message) from None
+                return detail if detail.entry.receipt.final and len(detail.logs) >= logs else None
+
+            return wait_for(complete)
+
+        archived.job = job
+        return archived
+
+    return start
+
+
+def test_a_failures_log_is_masked_and_cut_and_shown_only_to_those_who_may_read_logs(
+    kube, run, history, environment, tmp_path
+):
+    script = "seq 500; echo 'connecting to postgres://app:hunter2@db <b>now</b>'; printf '\\033[31mred\\n'; exit 3"
+    failed, private = run("fails", script), run("private", "echo secret; exit 1", settings={"keep-logs": "false"})
+    detail = failed()
+    (log,) = detail.logs
+    assert (log.container, log.exit_code, log.truncated, len(log.text.splitlines())) == ("work", 3, True, 200)
+    assert log.text.endswith("500\nconnecting to postgres://app:[masked]@db <b>now</b>\n\x1b[31mred\n")
+    assert (private(0).logs, "keep-logs is false" in private(0).no_logs) == ((), True)
+
+    # It outlives the Job and the CronJob.
+    kube.delete("cronjobs", "fails")
+    query = api.GetReceipt(namespace=kube.namespace, name=detail.entry.receipt.name)
+    grant(kube, "with-logs", {"kind": "Group", "name": kube.namespace}, logs=True)
+    grant(kube, "without", {"kind": "User", "name": f"{kube.namespace}-viewer"})
+    certified = with_certificate(environment.plane, tmp_path, "ada", kube.namespace)
+    assert through_kubectl(certified.kubeconfig).ask(query).logs == (log,)
+    viewed = through_kubectl(kube.kubeconfig, f"--as={kube.namespace}-viewer").ask(query)
+    assert (viewed.entry, viewed.logs, "may not get pods/log" in viewed.no_logs) == (detail.entry, (), True)
+    with pytest.raises(api.Refused, match="may not list runreceipts") as refused:
+        through_kubectl(kube.kubeconfig, "--as=stranger").ask(query)
+    assert refused.value.reason == "Forbidden"
+
+
+def test_a_stopped_runs_log_is_followed_to_its_end_and_an_action_names_who_stopped_it(kube, run, history, wait_for):
+    script = "trap 'sleep 8; echo last line; exit 1' TERM; echo working; while :; do sleep 1; done"
+    stopped = run("hangs", script, guard=True, settings={"sidecar": "false"}, pod={"terminationGracePeriodSeconds": 60})
+    wait_for(lambda: kube.receipts()[0]["status"]["startedAt"], 240)
+    wait_for(lambda: "working" in kube.logs(kube.pods_of(stopped.job)[0]["metadata"]["name"]))
+    kube.kubectl("receipts", "release", kube.receipts()[0]["metadata"]["name"], "--reason=it hangs")
+    assert [log.text for log in stopped().logs] == ["working\nlast line\n"]
+    (acted,) = wait_for(lambda: stopped().entry.actions)
+    assert (acted.action, acted.by, acted.reason) == ("Release", "admin", "it hangs")
+
+
+def test_a_container_that_restarted_leaves_the_log_of_its_failed_run(run):
+    script = "if [ -e /work/tried ]; then echo second; sleep 10; else touch /work/tried; echo first; exit 7; fi"
+    pod = {"restartPolicy": "OnFailure", "volumes": [{"name": "work", "emptyDir": {}}]}
+    mounts = {"volumeMounts": [{"name": "work", "mountPath": "/work"}]}
+    detail = run("flaky", script, pod=pod, container=mounts, job={"backoffLimit": 3})()
+    assert [(log.restart, log.exit_code, log.text) for log in detail.logs] == [(0, 7, "first\n")]
+    assert detail.entry.receipt.status.phase == "Succeeded"
+
+
+def test_the_manuals_backup_is_a_whole_database(kube, history, tmp_path):
+    status = history.ask(api.GetStatus())
+    assert (status.database, status.database_up, status.free_bytes > 0) == ("sqlite", True, True)
+    command = ["exec", "deploy/runreceipt-history", "--", "runreceipt-history", "backup", "--sqlite=/data/history.db"]
+    with (tmp_path / "history.db").open("wb") as file:
+        subprocess.run(["kubectl", "-n", NAMESPACE, *command], stdout=file, check=True)
+    with closing(sqlite3.connect(tmp_path / "history.db")) as copy:
+        assert copy.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        since = copy.execute("SELECT value FROM state WHERE name = 'since'").fetchone()
+    assert since == (status.history_since.isoformat(),)

@@ -1,0 +1,249 @@
+"""The history service beside a private control plane: who may read what, and notifications."""
+
+import hashlib
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+import urllib3
+
+from devtools.cluster.chart import NAMESPACE
+from devtools.cluster.history import ON, LocalHistory
+from devtools.cluster.kube import ApiError
+from devtools.cluster.stand_in import StandInKubelet
+from runreceipt.history import api
+from runreceipt.history.access import reviews, stamp
+from tests.support.history import receivers
+from tests.support.history.callers import admin_token, ask, grant, refusal, ticket_of, token_of, with_certificate
+
+pytestmark = [pytest.mark.xdist_group("history-service"), pytest.mark.slow]
+
+YEARLY = "0 0 1 1 *"
+POLICY = "runreceipt-history-tickets"
+CRONJOBS = api.ListCronJobs()
+
+
+@pytest.fixture(scope="module")
+def site(module_control_plane):
+    with receivers.webhook() as receiver:
+        plane = module_control_plane(values=ON)
+        destinations = plane.directory / "destinations.yaml"
+        destinations.write_text(f"ops:\n  url: json://{receiver.address}/the-secret-path\n  namespaces: [stuck-*]\n")
+        flags = [f"--destinations={destinations}", "--url=https://receipts.example"]
+        plane.operator.start()
+        history = LocalHistory(plane.operator, flags=flags).start()
+        yield SimpleNamespace(
+            plane=plane, history=history, url=history.url, admin=admin_token(plane), receiver=receiver
+        )
+
+
+@pytest.fixture(scope="module")
+def tenant(site, cronjob, wait_for):
+    """Makes a namespace whose one run has failed and is archived."""
+
+    def make(prefix, kube=None):
+        kube = kube or site.plane.kube.new_namespace(prefix)
+        kube.create(cronjob(prefix, schedule=YEARLY))
+        kubelet = StandInKubelet(kube)
+        kubelet.finish(kubelet.pod_of(kube.manual_job(prefix)["metadata"]["name"]), exit_code=3)
+        query = api.ListEntries(namespace=kube.namespace, phases=("Failed",))
+        wait_for(lambda: prefix in [e.receipt.spec.cron_job for e in ask(site.url, query, token=site.admin).entries])
+        return kube
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def news(tenant):
+    return tenant("news")
+
+
+@pytest.fixture(scope="module")
+def bank(tenant):
+    return tenant("bank")
+
+
+def account(kube, name):
+    return {"kind": "ServiceAccount", "name": name, "namespace": kube.namespace}
+
+
+def seen(site, **credential):
+    """The CronJobs in the list, the entries and the report, and the runs that the report's total counts."""
+    today = datetime.now(UTC).date()
+    span = api.GetReport(first_day=today - timedelta(days=1), last_day=today, by=api.GroupBy.CRONJOB)
+    report = ask(site.url, span, **credential)
+    names = {c.name for c in ask(site.url, CRONJOBS, **credential).cron_jobs}
+    assert {e.receipt.spec.cron_job for e in ask(site.url, api.ListEntries(), **credential).entries} == names
+    assert {row.cron_job for row in report.rows} == names
+    return names, report.overall.totals.manual_runs
+
+
+def test_a_user_sees_exactly_their_namespaces_by_token_and_by_certificate(site, news, bank, tmp_path):
+    grant(news, "reader", account(news, "reader"))
+    grant(bank, "auditors", {"kind": "Group", "name": "auditors"})
+    by_token = {"token": token_of(news, "reader")}
+    by_certificate = {"ticket": ticket_of(with_certificate(site.plane, tmp_path, "ada", "auditors"), NAMESPACE)}
+    assert seen(site, **by_token) == ({"news"}, 1)
+    assert seen(site, **by_certificate) == ({"bank"}, 1)
+    assert seen(site, ticket=ticket_of(site.plane.kube.as_user("nobody"), NAMESPACE)) == (set(), 0)
+    assert seen(site, token=site.admin)[0] >= {"news", "bank"}
+    for namespace in (bank.namespace, "no-such-namespace"):
+        assert refusal(site.url, api.ListEntries(namespace=namespace), **by_token) == 403
+    assert refusal(site.url, api.ListEntries(namespace=news.namespace), **by_certificate) == 403
+
+
+def test_a_forged_credential_gets_nothing(site, news):
+    kube = site.plane.kube.within(NAMESPACE)
+    head, claims, signature = site.admin.split(".")
+    sidecars = token_of(news, "default", audiences=["runreceipt.dev"])
+    for token in (None, "nonsense", f"{head}.{claims}.{signature[::-1]}", sidecars):
+        assert refusal(site.url, CRONJOBS, token=token) == 401
+    admins = ticket_of(kube, NAMESPACE)
+    assert refusal(site.url, CRONJOBS, ticket=api.TicketProof(name=admins.name, secret="x" * 43)) == 401
+    assert refusal(site.url, CRONJOBS, ticket=admins) is None
+    assert kube.find("historytickets", admins.name) is None
+
+    # The webhook replaces a claimed identity, and the policy refuses one that the webhook did not see.
+    mallory = kube.as_user("mallory")
+    stored = mallory.create(forged_ticket("ticket", annotations={"padding": "x" * 100_000}))
+    assert (stored["spec"]["user"]["username"], stored["metadata"].get("annotations")) == ("mallory", None)
+    with pytest.raises(ApiError, match="authenticated user"):
+        mallory.create(forged_ticket("probe"))
+    for read in (lambda: mallory.list("historytickets"), lambda: mallory.get("rticket", stored["metadata"]["name"])):
+        with pytest.raises(ApiError, match="forbidden"):
+            read()
+
+
+def forged_ticket(name, secret="s" * 43, **metadata):
+    user = {"username": "admin", "groups": ["system:masters"]}
+    spec = {"secretHash": hashlib.sha256(secret.encode()).hexdigest(), "user": user}
+    ticket = {"apiVersion": "runreceipt.dev/v1alpha1", "kind": "HistoryTicket", "spec": spec}
+    return ticket | {"metadata": {"name": name, **metadata}}
+
+
+def test_a_ticket_made_while_the_policy_was_away_is_never_trusted(site, wait_for):
+    kube = site.plane.kube.within(NAMESPACE)
+    binding = kube.get("validatingadmissionpolicybindings", POLICY)
+    kube.delete("validatingadmissionpolicybindings", POLICY)
+
+    def forged():
+        try:
+            return kube.as_user("mallory").create(forged_ticket("probe"))
+        except ApiError:
+            return None
+
+    try:
+        wait_for(forged)
+        wait_for(lambda: "trusts no ticket" in " ".join(ask(site.url, api.GetStatus()).problems))
+    finally:
+        kube.create(binding | {"metadata": {"name": POLICY}})
+    wait_for(lambda: not ask(site.url, api.GetStatus()).problems)
+    with pytest.raises(api.Refused, match=r"older than the last check|no such ticket"):
+        ask(site.url, CRONJOBS, ticket=api.TicketProof(name="probe", secret="s" * 43))
+    assert refusal(site.url, CRONJOBS, ticket=ticket_of(kube, NAMESPACE)) is None
+
+
+def test_a_user_can_have_only_a_few_tickets(site):
+    flooder, names = site.plane.kube.within(NAMESPACE).as_user("flooder"), set()
+    for _ in range(4 * stamp.TICKETS_OF_A_USER):
+        try:
+            names.add(flooder.create(forged_ticket(f"ticket-{len(names)}"))["metadata"]["name"])
+        except ApiError as error:
+            assert error.status == 409
+    assert 1 < len(names) <= stamp.TICKETS_OF_A_USER
+
+
+def test_a_withdrawn_role_and_a_revoked_token_end_access(site, news, wait_for):
+    query = api.ListEntries(namespace=news.namespace)
+    tokens = {name: token_of(news, name) for name in ("demoted", "revoked")}
+    for name, token in tokens.items():
+        grant(news, name, account(news, name))
+        assert refusal(site.url, query, token=token) is None
+    news.delete("rolebindings", "demoted")
+    news.delete("serviceaccounts", "revoked")
+    # By then every answer from before has expired, however slow the machine is.
+    time.sleep(reviews.ACCESS_SECONDS + 1)
+    assert [refusal(site.url, query, token=token) for token in tokens.values()] == [403, 401]
+
+
+def test_a_namespace_that_is_made_again_inherits_nothing_until_an_admin_reattaches_it(site, tenant, wait_for):
+    kube = tenant("earlier")
+    old = kube.get("namespaces", kube.namespace)["metadata"]["uid"]
+    kube.delete("namespaces", kube.namespace)
+    wait_for(lambda: kube.find("namespaces", kube.namespace) is None)
+    kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kube.namespace}})
+    wait_for(lambda: kube.get("serviceaccounts", "default"))
+    tenant("later", kube)
+    grant(kube, "owner", account(kube, "owner"), logs=True)
+    owner = token_of(kube, "owner")
+    assert seen(site, token=owner) == ({"later"}, 1)
+    earlier = api.ListEntries(namespace=kube.namespace, namespace_uid=old, cron_job="earlier")
+    assert refusal(site.url, earlier, token=owner) == 404
+    assert ask(site.url, earlier, token=site.admin).cron_job.namespace.gone_at
+
+    reattach = api.Reattach(namespace=kube.namespace, old_uid=old)
+    assert refusal(site.url, reattach, token=owner) == 403
+    ask(site.url, reattach, token=site.admin)
+    assert seen(site, token=owner) == ({"earlier", "later"}, 2)
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status"),
+    [
+        ("entries", b'{"query": {"limit": 1001}}', 400),
+        ("entries", b"[" * 10_000, 400),
+        ("entries", b'{"query": {"cronJob": "\xff"}}', 400),
+        ("entries", b" " * (api.MAX_REQUEST_BYTES + 1), 413),
+        ("days", b'{"query": {"cronJob": "a", "firstDay": "2027-01-01", "lastDay": "2027-01-01"}}', 400),
+        ("nothing", b"{}", 404),
+    ],
+    ids=["limit", "nesting", "encoding", "size", "no-namespace", "route"],
+)
+def test_a_bad_request_is_refused_with_a_reason(site, route, body, status):
+    headers = {"Authorization": f"bearer {site.admin}"}
+    reply = urllib3.request("POST", f"{site.url}/api/v1/{route}", body=body, headers=headers)
+    assert (reply.status, reply.json()["kind"], bool(reply.json()["message"])) == (status, "Status", True)
+
+
+def test_one_stuck_lock_sends_one_message_and_one_recovery_through_a_429_and_restarts(site, cronjob, wait_for):
+    kube, receiver, history = site.plane.kube.new_namespace("stuck"), site.receiver, site.history
+    kubelet, receiver.status = StandInKubelet(kube), 429
+    kube.create(cronjob("holder", schedule=YEARLY, guard=True, settings={"lock": "db", "stale-after": "5s"}))
+    holder = kubelet.start(kubelet.pod_of(kube.manual_job("holder")["metadata"]["name"]))
+    for number in range(10):
+        kube.create(cronjob(f"waiter-{number}", schedule=YEARLY, guard=True, settings={"lock": "db"}))
+        kube.manual_job(f"waiter-{number}")
+
+    failure = wait_for(lambda: ask(site.url, api.GetStatus()).last_failed_delivery, 200)
+    assert (failure.destination, failure.error, failure.failing) == (
+        "ops",
+        "it answered with the HTTP status 429",
+        True,
+    )
+    assert history.metrics().max("runreceipt_history_delivery_failing", destination="ops") == 1
+    receiver.status = 503
+    history.process.kill()
+    history.start()
+    receiver.status = 200
+    wait_for(lambda: receiver.posts[-1][0] == 200)
+    wait_for(lambda: not ask(site.url, api.GetStatus()).undelivered)
+
+    # The trouble ends while the service is away.
+    history.process.kill()
+    kubelet.finish(holder)
+    wait_for(lambda: kube.receipts("holder")[0]["status"]["phase"] == "Succeeded")
+    history.start()
+    wait_for(lambda: receiver.posts[-1][1]["type"] == "success")
+    wait_for(lambda: not ask(site.url, api.GetStatus()).undelivered)
+
+    opening, recovery = (post for status, post in receiver.posts if status == 200)
+    assert all(post == opening for status, post in receiver.posts if status != 200)
+    assert opening["title"] == f"{kube.namespace}/holder: StaleLock (critical)"
+    link = f"https://receipts.example/cronjobs/{kube.namespace}/holder"
+    for words in ("holds lock db", "It blocks 10 other CronJobs.", "kubectl receipts release holder-manual-", link):
+        assert words in opening["message"]
+    assert f"This ends message {re.search('Message id: (.*)', opening['message'])[1]}." in recovery["message"]
+    assert not ask(site.url, api.GetStatus()).problems
+    assert "the-secret-path" not in history.process.log()
