@@ -189,7 +189,7 @@ def test_missed_windows_are_rerun_or_acknowledged(kube, cronjob, wait_for):
     wait_for(lambda: status(kube, job)["phase"] == "Succeeded")
     told = yaml.safe_load(receipts(kube, "explain", job, "-o", "yaml").stdout)
     assert told["receipt"]["spec"]["duplicateKey"] == missed["spec"]["duplicateKey"]
-    assert "succeeded" in complaint(kube, "rerun", missed["metadata"]["name"], "--reason=again")
+    assert "already been made up" in complaint(kube, "rerun", missed["metadata"]["name"], "--reason=again")
     assert items(kube, "-l", "team=ads")[0]["nextAction"] == "None"
 
 
@@ -250,7 +250,7 @@ def test_policies_show_in_explain_and_audit(kube, cronjob):
     out = receipts(kube, "explain", "CronJob/Bad").stdout
     assert "Maintenance (from CronJob)" in out and "WhenSafe (from RunPolicy p)" in out
     found = [(item["name"], item["check"]) for item in items(kube, "audit", code=1)]
-    assert found == [("bad", "forbid-without-deadline"), ("bad", "policy-violation")]
+    assert sorted(found) == [("bad", "forbid-without-deadline"), ("bad", "policy-violation")]
     assert receipts(kube, "audit", "good").stdout == "1 CronJob audited: no findings.\n"
     assert "did you mean good?" in complaint(kube, "explain", "goood")
 

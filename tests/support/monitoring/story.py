@@ -43,7 +43,6 @@ class Story(Timeline):
         self.targets = {"first": (self.replica, self.metrics)}
         self._scrapes = []
         self._troubles = []
-        self.reinstalled = False
 
     def add(self, name, *args, **options):
         cronjob = super().add(name, *args, **options)
@@ -58,7 +57,6 @@ class Story(Timeline):
 
     def install_at(self, text):
         """Kubernetes starts the slots of 18:00, if it has not yet, and no operator runs until then."""
-        self.reinstalled = bool(self.receipts())
         self.world.now = max(self.world.now, at("18:00"))
         workloads.schedule_jobs(self.world)
         workloads.run_jobs(self.world)

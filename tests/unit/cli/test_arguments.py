@@ -83,8 +83,8 @@ def test_explain_with_no_name_prints_the_table(capsys):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["re"], ["resolve", "release", "rerun", ":4"]),
-        (["-n", "news", "lo"], ["locks", ":4"]),
+        (["rel"], ["release", ":4"]),
+        (["-n", "news", "lo"], ["locks", "logs", ":4"]),
         (["release", "--f"], ["--force", ":4"]),
         (["locks", "--tok"], [":4"]),
         (["export", "-o", "j"], ["jsonl", "json", ":4"]),

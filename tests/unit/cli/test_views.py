@@ -60,8 +60,8 @@ def test_the_overview_puts_trouble_first_and_remembers_pruned_slots(story):
     assert [row[:4] for row in cells(shown(story, ""))] == [
         ["CRONJOB", "RECENT", "LAST-SUCCESS", "NEXT-ACTION"],
         ["index", "+rw", "1h1m", "Escalate"],
+        ["backup", "FFF", "-", "Escalate"],
         ["publish", "++ssw", "46m30s", "Escalate"],
-        ["backup", "FFF", "-", "RebuildState"],
         ["report", "+++++++", "7m", "None"],
         ["yearly", "-", "-", "None"],
     ]
@@ -70,17 +70,17 @@ def test_the_overview_puts_trouble_first_and_remembers_pruned_slots(story):
 
 def test_an_open_receipts_lock_age_is_brought_up_to_date(story):
     assert "for 35m" in story.receipts("publish")[-1].status.summary
-    assert cells(shown(story, ""))[2][-1] == f"Waiting: lock feed held by {HOLDER} for 38m (stale after 10m)."
+    assert cells(shown(story, ""))[3][-1] == f"Waiting: lock feed held by {HOLDER} for 38m (stale after 10m)."
 
 
 def test_the_output_flags(story):
-    header, _, second, *_ = cells(shown(story, "", "-A", "-o", "wide"))
-    row = dict(zip(header, second, strict=True))
+    header, _, _, third, *_ = cells(shown(story, "", "-A", "-o", "wide"))
+    row = dict(zip(header, third, strict=True))
     assert (row["NAMESPACE"], row["RULE"], row["SCHEDULE"]) == ("news", "stale-lock-kept", "5/15 * * * *")
     assert cells(shown(story, "", "--no-headers"))[0][0] == "index"
     data = json.loads(shown(story, "", "-o", "json"))
     assert data == yaml.safe_load(shown(story, "", "-o", "yaml"))
-    assert data["items"][1]["openEscalations"] == ["publish-29968925", "publish-29968955"]
+    assert data["items"][2]["openEscalations"] == ["publish-29968925", "publish-29968955"]
 
 
 def test_a_terminal_gets_symbols_a_next_step_and_lines_that_fit(story):

@@ -25,7 +25,8 @@ def troubles_of(story):
         where = f"{account.name} at {now:%H:%M:%S}: {told['next']}"
         assert row["troubles"] == told["troubles"], where
         assert [(t["id"], t["alert"]) for t in row["troubles"]] == [(t.id, t.alert) for t in troubles], where
-        if not story.reinstalled:  # nothing that a namespace's viewers can read shows when that was
+        # Nothing that a namespace's viewers can read shows that a receipt is from an earlier installation.
+        if all(receipt.created >= story.installed_at for receipt in account.receipts):
             assert [t["severity"] for t in row["troubles"]] == [t.severity for t in troubles], where
         assert (row["nextAction"] == "Escalate") == bool(troubles), where
         assert set(row["openEscalations"]) <= {r.name for t in troubles for r in t.closed_by}, where
