@@ -62,7 +62,7 @@ def main(argv: list[str]) -> int:
         say("The cluster is already up. ./dev redeploy updates the operator on it, and ./dev down ends it")
     else:
         _fetch_for_tests()
-        environment.up(install=not args.no_chart, wait=not args.no_wait, audit=args.audit)
+        environment.up(install=not args.no_chart, wait=not args.no_wait, audit=args.audit, with_history=True)
         say(f"Up, in {environment.directory}. Try: ./dev run kubectl get pods -A")
     return 0
 

@@ -61,7 +61,7 @@ def _selects_cluster_tests(argv: list[str]) -> bool:
 
 def _cluster_tests(steps: Steps, environment: Environment, argv: list[str]) -> None:
     releases.build_ahead()
-    environment.up()
+    environment.up(with_history=True)
     with environment.entered():
         side_by_side = (f"--numprocesses={WORKERS}", "--dist=loadgroup", "--no-loadscope-reorder", "--durations=15")
         steps.pytest("cluster tests", argv, "shared", *side_by_side)

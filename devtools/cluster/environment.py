@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from devtools.cluster import chart, images, tools
+from devtools.cluster import chart, history, images, tools
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import REPOSITORY, ChartOperator, LocalOperator
@@ -36,14 +36,25 @@ class Environment:
         return isinstance(self.plane, Cluster)
 
     def up(
-        self, *, install: bool = True, wait: bool = True, audit: bool = False, values: chart.Values | None = None
+        self,
+        *,
+        install: bool = True,
+        wait: bool = True,
+        audit: bool = False,
+        values: chart.Values | None = None,
+        with_history: bool = False,
     ) -> None:
+        """The history service needs a node, and is left out without one."""
         tools.ensure_kubernetes()
         if self.has_node:
             tools.ensure_debian(tools.NODE_PACKAGES)
         image = self._build()
         say("Starting Kubernetes" if self.has_node else "Starting a control plane alone: running pods needs root")
         self.plane.up(controller_flags=SHARED_RATE, audit=audit)
+        if with_history and isinstance(self.plane, Cluster):
+            with self.entered():
+                history.provide_volume(self.plane)
+            values = {**history.ON, **(values or {})}
         if install:
             self._deploy(image, wait, values)
         elif image and isinstance(self.plane, Cluster):
@@ -109,6 +120,8 @@ class Environment:
                 self.operator.install(values).process.start()
             if wait:
                 self.operator.wait_ready()
+                if isinstance(self.plane, Cluster):
+                    history.wait_ready(self.plane)
 
 
 @contextmanager

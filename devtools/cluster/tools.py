@@ -34,8 +34,9 @@ TEST_PACKAGES = {
     "prometheus": "prometheus",
     "prometheus-alertmanager": "prometheus-alertmanager",
     "chromium": "chromium",
+    "postgresql": "pg_ctlcluster",
 }
-SERVICES = {"containerd", "prometheus", "prometheus-alertmanager"}
+SERVICES = {"containerd", "postgresql", "prometheus", "prometheus-alertmanager"}
 
 
 def is_root() -> bool:
