@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from devtools.bench import (
     burst,
     footprint,
+    history,
     huge_jobs,
     idle,
     node,
@@ -35,6 +36,7 @@ ALONE = {
     "watchers": watchers.watchers,
     "footprint": footprint.footprint,
     "scrape": scrape.scrape,
+    "history": history.measure,
     "huge-jobs": huge_jobs.huge_jobs,
 }
 NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "soak"]
