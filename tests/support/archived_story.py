@@ -1,0 +1,102 @@
+"""A simulated story in a real database, behind the real pages. The test says which namespaces may be read."""
+
+import asyncio
+import threading
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from runreceipt.cli.history.loopback import Loopback
+from runreceipt.history import api
+from runreceipt.history.store import queries, report
+from runreceipt.history.store.database import Database
+from runreceipt.history.store.writer import Origin, Writer
+from runreceipt.history.web.cluster import Cluster
+from runreceipt.history.web.site import Site
+from runreceipt.model.receipt import RunReceipt
+
+_ANSWERS = {
+    api.ListEntries: queries.entries,
+    api.ListDays: queries.days,
+    api.ListLockRuns: queries.lock_runs,
+    api.ListCronJobs: queries.list_cronjobs,
+    api.GetReport: report.report,
+    api.GetReceipt: lambda *args: queries.receipt(*args, with_logs=True),
+}
+
+
+class ArchivedStory:
+    """It is also the reader that the pages are given."""
+
+    user = "ada"
+
+    def __init__(self, story, directory, teams=None):
+        self.story, self.teams = story, teams or {}
+        self.readable, self.down = frozenset({"news"}), False
+        self.database = Database.sqlite(directory / "history.db")
+        self.database.migrate(now=story.installed_at)
+        cache = story.replica.cache
+        self.cluster = Cluster(cache, lambda namespace, name: self.teams.get(name, ""))
+        self.site = Site(self.cluster)
+        self._archived, self._turn = 0, threading.Lock()
+        self.catch_up()
+
+    def catch_up(self):
+        """Archive each receipt as it last was, pruned or not."""
+        changes = self.story.world.changes[RunReceipt]
+        latest = {receipt.key: receipt for receipt, _ in changes[self._archived :]}
+        self._archived = len(changes)
+        self.story.replica.hear()
+        with self.writer() as writer:
+            for receipt in sorted(latest.values(), key=lambda receipt: receipt.status.slots.first):
+                writer.put_receipt(
+                    receipt, Origin(f"uid-{receipt.namespace}", self.teams.get(receipt.spec.cron_job, ""))
+                )
+
+    @contextmanager
+    def writer(self):
+        with self.database.writing() as connection:
+            yield Writer(connection, self.story.world.now)
+
+    def add_log(self, receipt, text):
+        attempt = receipt.status.attempts[-1]
+        log = api.Log(pod=attempt.pod, container=attempt.container, at=attempt.finished_at, exit_code=attempt.exit_code)
+        with self.writer() as writer:
+            writer.put_log(
+                replace(log, text=text), receipt.namespace, f"uid-{receipt.namespace}", receipt.status.job_uid
+            )
+
+    def answer(self, query):
+        if self.down:
+            raise api.Refused(503, "DatabaseDown", "the history service cannot use its database")
+        if query.namespace and query.namespace not in self.readable:
+            raise api.Refused(403, "Forbidden", f"you may not list runreceipts in {query.namespace}")
+        with self.database.reading() as connection:
+            scope = queries.Scope(frozenset(f"uid-{name}" for name in self.readable))
+            return _ANSWERS[type(query)](connection, scope, query)
+
+    async def ask(self, query):
+        return self.answer(query)
+
+    async def namespaces(self):
+        return self.readable
+
+    def page(self, url):
+        with self._turn:
+            return asyncio.run(self.site.page(url, self))
+
+    @contextmanager
+    def served(self, context=""):
+        """As `kubectl receipts ui` serves it."""
+        with serving(Loopback(0, self.page, context)) as server:
+            yield server
+
+
+@contextmanager
+def serving(server):
+    threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+    with server:
+        try:
+            yield server
+        finally:
+            server.shutdown()

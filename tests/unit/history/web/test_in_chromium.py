@@ -1,0 +1,197 @@
+"""The page in Chromium, served as `kubectl receipts ui` serves it."""
+
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.archived_story import ArchivedStory, serving
+from tests.support.browser import PATIENCE_MS, chromium
+from tests.support.screen import HOSTILE, evening, with_text
+
+pytestmark = pytest.mark.xdist_group("history-page")
+expect.set_options(timeout=PATIENCE_MS)
+FAILED = "backup-29968940"
+VIEWS = ("", "cronjobs/news/publish", f"receipts/news/{FAILED}", "locks", "locks/news/runreceipt-lock-feed", "report")
+# The lowest contrast, by WCAG's formula, of any text against what lies behind it.
+LOWEST_CONTRAST = """() => {
+  const paint = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const light = (colour) => {
+    paint.fillStyle = colour;
+    paint.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (e) => {
+    const colour = getComputedStyle(e).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : colour;
+  };
+  const hasText = (e) => e.checkVisibility() && [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
+  return [...document.querySelectorAll("body *")].filter(hasText).map((e) => {
+    const ratio = light(getComputedStyle(e).color) / light(behind(e));
+    return [Math.max(ratio, 1 / ratio), e.outerHTML.slice(0, 80)];
+  }).sort((a, b) => a[0] - b[0])[0];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium("--host-resolver-rules=MAP other.test 127.0.0.1") as found:
+        yield found
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens the printed link. No page may ask for anything from elsewhere, or cause a script error."""
+    with ExitStack() as stack:
+        errors, requests, servers = [], [], []
+
+        def open_(story=None, teams=None, *, strict=True, **options):
+            site = ArchivedStory(story or evening(), tmp_path, teams)
+            servers.append(server := stack.enter_context(site.served("prod")))
+            page = stack.enter_context(browser.new_context(**options)).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            if strict:
+                page.on("request", lambda request: requests.append(request.url))
+                page.on("console", lambda message: errors.append(message.text))
+            page.on("pageerror", lambda error: errors.append(error))
+            page.clock.install()
+            page.goto(server.link())
+            page.root, page.site, page.server = page.url, site, server
+            return page
+
+        yield open_
+        assert errors == []
+        assert [url for url in requests if not url.startswith(f"http://127.0.0.1:{servers[0].server_port}/")] == []
+
+
+def test_every_view_fits_a_phone_and_is_legible_in_light_and_dark_whatever_workloads_wrote(visit):
+    text = HOSTILE + "x" * 200
+    page = visit(with_text(evening(), text), {"backup": HOSTILE}, viewport={"width": 360, "height": 740})
+    page.site.add_log(page.site.story.receipts("backup")[-1], f"</pre><script>alert(1)</script>\n{text}")
+    for view in VIEWS:
+        page.goto(page.root + view)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
+        assert page.locator("main img, main script").count() == 0
+        shown = page.locator("main").text_content()
+        assert "<img src=x onerror=alert(1)>" in shown and "\\x1b[2J\\x9b\\u202e" in shown, view
+        assert not set(shown) & set("\x1b\x9b\u202e")
+        backgrounds = set()
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            contrast, element = page.evaluate(LOWEST_CONTRAST)
+            assert contrast >= 4.5, (view, scheme, element)
+            backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert len(backgrounds) == 2
+    page.goto(f"{page.root}receipts/news/{FAILED}")
+    expect(page.locator(".log span").first).to_have_text("</pre><script>alert(1)</script>")
+
+
+def test_from_the_fleet_to_a_copied_command_by_keyboard_alone(visit):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("Skip to the content")
+    page.keyboard.type("/feed")
+    expect(page.locator("[data-row]")).to_have_text(["index", "publish"])
+    assert page.url == f"{page.root}?q=feed"
+    for key in ("ArrowDown", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**/cronjobs/news/index")
+    for _ in range(20):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.matches('[data-copy]')"):
+            break
+    page.keyboard.press("Enter")
+    expect(page.locator(":focus")).to_have_text("Copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("kubectl receipts release index-29968920 ") and copied.endswith("-n news --context=prod")
+
+
+def test_a_page_refreshes_in_place_can_be_paused_and_says_when_it_is_out_of_date(visit):
+    page = visit(strict=False)
+    page.goto(f"{page.root}cronjobs/news/report")
+    page.locator("#settings summary").click()
+    page.locator("#report-29968950 [data-row]").focus()
+    page.site.story.until("18:42:00")
+    page.site.catch_up()
+    page.clock.fast_forward(10_000)
+    expect(page.locator(".slots tbody tr").first).to_have_id("report-29968960")
+    expect(page.locator("#report-29968950 [data-row]")).to_be_focused()
+    expect(page.locator("#settings details")).to_have_attribute("open", "")
+    refreshed = page.locator("main").text_content().split()
+    page.reload()
+    assert page.locator("main").text_content().split() == refreshed
+
+    page.get_by_role("button", name="Live").click()
+    page.site.readable = frozenset()
+    assert page.evaluate("refresh(), loading") is None
+    page.get_by_role("button", name="Paused").click()
+    expect(page.locator("h1")).to_have_text("You may not read this")
+
+    page.server.shutdown()
+    page.server.server_close()
+    page.clock.fast_forward(10_000)
+    expect(page.get_by_role("status")).to_contain_text("out of date: it is from 2026-12-24 18:42:00 UTC")
+
+
+def test_the_viewers_zone_is_offered_and_remembered(visit):
+    page = visit(timezone_id="Asia/Tokyo")
+    expect(page.locator("#as-of")).to_have_text("2026-12-24 18:38:00 UTC")
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    expect(page.locator("#as-of")).to_have_text("2026-12-25 03:38:00 JST")
+    page.goto(f"{page.root}locks", wait_until="commit")
+    expect(page.locator("#as-of")).to_have_text("2026-12-25 03:38:00 JST")
+    page.goto(f"{page.root}locks?tz=UTC")
+    expect(page.locator("#as-of")).to_have_text("2026-12-24 18:38:00 UTC")
+
+
+def test_search_works_without_scripts(browser, tmp_path):
+    with (
+        ArchivedStory(evening(), tmp_path).served() as server,
+        browser.new_context(java_script_enabled=False) as context,
+    ):
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.goto(server.link())
+        page.get_by_role("searchbox").fill("back")
+        page.get_by_role("button", name="Filter").click()
+        expect(page.locator("[data-row]")).to_have_text(["backup"])
+
+
+class OtherSite(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def test_another_website_cannot_read_the_page(visit):
+    page = visit(strict=False)
+    root, passed_on, fetch = page.root, [], page.server.fetch
+    page.goto("about:blank")
+    page.server.fetch = lambda url: passed_on.append(url) or fetch(url)
+    attempts = """async (root) => {
+      const read = (mode) => fetch(root, { mode, credentials: "include" }).then((r) => r.text(), () => "refused");
+      const frame = Object.assign(document.createElement("iframe"), { src: root });
+      await new Promise((done) => { frame.onload = done; document.body.append(frame); });
+      return [await read("cors"), await read("no-cors"), frame.contentDocument];
+    }"""
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), OtherSite)) as other:
+        # Another port of the same host is the harder case: the browser sends it our cookie.
+        for host in ("other.test", "127.0.0.1"):
+            page.goto(f"http://{host}:{other.server_port}/")
+            assert page.evaluate(attempts, root) == ["refused", "refused", None]
+        assert passed_on == []
+
+        # A link from elsewhere, such as a notification's, opens. The site that opened it cannot look in.
+        with page.expect_popup() as popup:
+            page.evaluate("(root) => { window.opened = open(root); }", root)
+        expect(popup.value.locator("h1")).to_have_text("CronJobs")
+        assert page.evaluate("() => { try { return opened.document.title; } catch { return ''; } }") == ""
+
+    # A site whose own name resolves to loopback is refused, even with the key.
+    assert page.goto(page.server.link().replace("127.0.0.1", "other.test")).status == 403
