@@ -42,7 +42,8 @@ kind: Deployment
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "runreceipt.labels" . | nindent 4 }}
+  # A name of its own, because the plugin takes each Deployment that is labelled runreceipt for an operator.
+  labels: {{ merge (dict "app.kubernetes.io/name" "runreceipt-history") (include "runreceipt.labels" . | fromYaml) | toJson }}
 spec:
   # One at a time: the volume has one writer, and a second would send each notification again.
   replicas: 1
