@@ -75,6 +75,45 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              freezes:
+                description: Recurring times in which no guarded Job starts.
+                type: array
+                items:
+                  type: object
+                  required:
+                  - schedule
+                  - duration
+                  properties:
+                    schedule:
+                      description: When each freeze begins, as a cron schedule.
+                      type: string
+                      maxLength: 200
+                    duration:
+                      description: How long each lasts, such as 2h.
+                      type: string
+                      maxLength: 32
+                    timeZone:
+                      description: The zone of the schedule, such as Europe/Berlin. UTC if absent.
+                      type: string
+                      maxLength: 64
+                    reason:
+                      description: Why, for the receipts of the runs that wait.
+                      type: string
+                      maxLength: 256
+              locks:
+                description: Locks by name. The selector does not narrow these.
+                type: object
+                additionalProperties:
+                  type: object
+                  required:
+                  - capacity
+                  properties:
+                    capacity:
+                      description: How many runs may hold the lock at once.
+                      type: integer
+                      format: int64
+                      minimum: 1
+                      maximum: 100
               retention:
                 description: How many receipts each CronJob keeps.
                 type: object

@@ -396,7 +396,7 @@ spec:
                 type: integer
                 format: int64
               nextRetryAt:
-                description: The next slot, if this run did not succeed.
+                description: Its next retry or else the next slot, if it did not succeed.
                 type: string
                 format: date-time
               jobName:

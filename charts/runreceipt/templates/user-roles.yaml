@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [runreceipt.dev]
-    resources: [runreceipts, sideeffects, runactions, runpolicies]
+    resources: [runreceipts, sideeffects, runactions, runbackfills, runfreezes, runpolicies]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -22,6 +22,10 @@ rules:
   - apiGroups: [runreceipt.dev]
     resources: [runactions]
     verbs: [create]
+  # Patch cancels a backfill, and ends a freeze.
+  - apiGroups: [runreceipt.dev]
+    resources: [runbackfills, runfreezes]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

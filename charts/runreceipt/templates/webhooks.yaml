@@ -92,6 +92,19 @@ webhooks:
       - {apiGroups: [runreceipt.dev], apiVersions: ["*"], resources: [runactions], operations: [CREATE]}
     namespaceSelector:
       matchLabels: {{ $served }}
+  - name: requests.runreceipt.dev
+    {{- include "runreceipt.webhook" (list . "/request") | nindent 4 }}
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    rules:
+      - {apiGroups: [runreceipt.dev], apiVersions: ["*"], resources: [runbackfills], operations: [CREATE]}
+      - apiGroups: [runreceipt.dev]
+        apiVersions: ["*"]
+        resources: [runfreezes, clusterrunfreezes]
+        operations: [CREATE, UPDATE]
+    namespaceSelector:
+      matchLabels: {{ $served }}
   {{- include "runreceipt.history.webhook" . | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

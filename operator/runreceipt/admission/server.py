@@ -22,9 +22,11 @@ from runreceipt.kube.decoding import envelope
 from runreceipt.kube.turns import Crowded, Turns
 from runreceipt.kube.watch import Watch
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.base import Shape
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.config import Config
+from runreceipt.model.freeze import ClusterRunFreeze, RunFreeze
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.rules.settings import validation
 
@@ -34,6 +36,7 @@ LARGEST_REVIEW = 20 * 1024 * 1024
 LARGE_REVIEW, LARGE_WAITING = 128 * 1024, 32
 REVIEWS_PER_NAMESPACE, WAITING_PER_NAMESPACE = 4, 256
 BODY_SECONDS = 5
+STAMPS = {"requestedBy", "changedBy"}
 SHUTDOWN_SECONDS = 3
 
 
@@ -48,6 +51,15 @@ class _Review(Shape, kw_only=True):
 async def stamp(*, userinfo: Any, patch: kopf.Patch, **_: Any) -> None:
     """/action: a RunAction names the user whom the API server authenticated, whatever was sent."""
     patch.spec["requestedBy"] = userinfo["username"]
+
+
+async def stamp_request(*, userinfo: Any, body: kopf.Body, old: Any, patch: kopf.Patch, **_: Any) -> None:
+    """/request: a freeze or a backfill names the user who created it, and a freeze the one who last changed it."""
+    spec, before = dict(body["spec"]), dict(old["spec"]) if old else None
+    patch.spec["requestedBy"] = before.get("requestedBy") if before else userinfo["username"]
+    if body["kind"] != RunBackfill.resource.kind:
+        edited = before is not None and any(spec.get(key) != before.get(key) for key in {*spec, *before} - STAMPS)
+        patch.spec["changedBy"] = userinfo["username"] if edited else (before or {}).get("changedBy")
 
 
 class Server:
@@ -169,6 +181,7 @@ def install(
         "guard": (kopf.on.mutate, guard.handle, [Job]),
         "unlabelled": (kopf.on.mutate, guard.handle_unlabelled, [Job]),
         "action": (kopf.on.mutate, stamp, [RunAction]),
+        "request": (kopf.on.mutate, stamp_request, [RunFreeze, ClusterRunFreeze, RunBackfill]),
         "settings": (
             kopf.on.validate,
             Validator(client, cache, validation.of_settings).handle,

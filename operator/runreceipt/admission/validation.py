@@ -6,6 +6,7 @@ Both fail open. kopf turns any exception into a refusal, which `failurePolicy: I
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import kopf
@@ -53,7 +54,9 @@ class Validator:
         new, old = msgspec.convert(body, CronJob), msgspec.convert(old_body, CronJob) if old_body else None
         if namespace := self._cache.namespaces.get("", new.namespace):
             own = self._cache.policies.find("namespace", new.namespace)
-            found = self._judge(new, old, Context(namespace.metadata.labels, [*own, *self._cache.cluster_policies]))
+            found = self._judge(
+                new, old, self._context(namespace, new.namespace, [*own, *self._cache.cluster_policies])
+            )
             if not found.refusals:
                 return found
         # One `kubectl apply` can bring a namespace, a grant and its user, sooner than the cache hears of them.
@@ -65,4 +68,7 @@ class Validator:
             self._client.list(RunPolicy, name),
             self._client.list(ClusterRunPolicy),
         )
-        return Context(namespace.metadata.labels if namespace else {}, [*own, *shared])
+        return self._context(namespace, name, [*own, *shared])
+
+    def _context(self, namespace: Namespace | None, name: str, policies: list[Policy]) -> Context:
+        return Context(namespace.metadata.labels if namespace else {}, policies, partial(self._cache.cronjob, name))

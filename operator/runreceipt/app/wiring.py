@@ -18,6 +18,7 @@ from runreceipt.controllers import effect_expiry, policies
 from runreceipt.controllers.actions import Actions
 from runreceipt.controllers.audit_log import AuditLog
 from runreceipt.controllers.cronjobs import CronJobs
+from runreceipt.controllers.freezes import Freezes
 from runreceipt.controllers.obstacles import Obstacles
 from runreceipt.history import mark
 from runreceipt.history.access import stamp
@@ -58,6 +59,7 @@ async def serve(client: Client, config: Config) -> None:
     cronjobs = CronJobs(driver, metrics, elector.leading, report=obstacles.report, cpu_clock=time.thread_time)
     cronjobs.listen()
     actions = Actions(driver, metrics, elector.leading, lambda: certs.actions_since)
+    freezes = Freezes(driver, elector.leading)
 
     framework = Framework(client, config.identity)
     actions.register(framework.registry)
@@ -92,6 +94,7 @@ async def serve(client: Client, config: Config) -> None:
         server.run(),
         cronjobs.queue.run(),
         actions.queue.run(),
+        freezes.queue.run(),
         effect_expiry.run(client, cache, elector.leading),
         policies.run(config=config, client=client, cache=cache, certs=certs, leading=elector.leading),
     ]

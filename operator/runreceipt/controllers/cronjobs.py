@@ -11,10 +11,12 @@ from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key
 from runreceipt.kube.workqueue import Retry, WorkQueue
 from runreceipt.metrics import Metrics
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.effect import EffectKind, SideEffect
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
@@ -78,6 +80,9 @@ class CronJobs:
         cache.namespaces.listeners.append(self._on_namespace)
         cache.policies.listeners.append(self._on_policy)
         cache.cluster_policies.listeners.append(self._on_policy)
+        cache.run_freezes.listeners.append(self._on_freeze)
+        cache.cluster_freezes.listeners.append(self._on_freeze)
+        cache.backfills.listeners.append(self._on_backfill)
 
     def add_all(self, namespace: str = "") -> None:
         gated = {owner_key(job) for job in self._cache.jobs.unsettled()}
@@ -97,6 +102,7 @@ class CronJobs:
     def _on_cronjob(self, old: CronJob | None, new: CronJob | None) -> None:
         if cronjob := new or old:
             self._add(cronjob.key, urgent=False)
+            self._add_runs(self._cache.downstream_of(*cronjob.key))
 
     def _on_job(self, old: Job | None, new: Job | None) -> None:
         if job := new or old:
@@ -112,6 +118,7 @@ class CronJobs:
         receipt = new or old
         assert receipt is not None
         self._add((receipt.namespace, receipt.spec.cron_job))
+        self._add_runs(self._cache.downstream_of(receipt.namespace, receipt.spec.cron_job))
         status = receipt.status
         # One waiter's view of the lock is of no concern to the other claimants.
         quiet = (
@@ -144,6 +151,16 @@ class CronJobs:
     def _on_policy(self, old: Policy | None, new: Policy | None) -> None:
         if (policy := new or old) and self._leading() and not (old and new and old.spec == new.spec):
             self.add_all(policy.namespace)
+
+    def _on_freeze(self, old: Freeze | None, new: Freeze | None) -> None:
+        if (freeze := new or old) and self._leading() and not (old and new and old.spec == new.spec):
+            for job in self._cache.jobs.unsettled():
+                if job.at_gate and freeze.namespace in ("", job.namespace):
+                    self._add(owner_key(job))
+
+    def _on_backfill(self, old: RunBackfill | None, new: RunBackfill | None) -> None:
+        if backfill := new or old:
+            self._add((backfill.namespace, backfill.spec.cron_job), urgent=False)
 
     async def reconcile(self, key: Key) -> float | None:
         """One turn. The result is in how many seconds to take another, if at all."""

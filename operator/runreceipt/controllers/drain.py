@@ -63,7 +63,7 @@ async def drain(client: Client, config: Config) -> list[str]:
         lines.append(f"Removed the webhook {config.name}-guard: new Jobs are not held.")
     informers, driver, metrics = Informers(client, cache), Driver(client, cache), Metrics(cache)
     driver.on_written.append(AuditLog(client, cache, metrics).written)
-    cronjobs = CronJobs(driver, metrics, lambda: True, set_aside=("leases", "folding", "pruning"))
+    cronjobs = CronJobs(driver, metrics, lambda: True, set_aside=("leases", "backfills", "folding", "pruning"))
     tasks = [asyncio.create_task(informers.run()), asyncio.create_task(cronjobs.queue.run())]
     seen: dict[str, Job] = {}
     try:

@@ -5,17 +5,20 @@ from datetime import UTC, datetime
 from typing import Any
 
 from runreceipt.kube.store import Key, Store
+from runreceipt.model import names
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.config import Config
 from runreceipt.model.effect import SideEffect
+from runreceipt.model.freeze import ClusterRunFreeze, Freeze, RunFreeze
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
-from runreceipt.model.receipt import RunReceipt
+from runreceipt.model.receipt import Phase, RunReceipt
 from runreceipt.rules.facts import Gone
-from runreceipt.rules.settings import policies
+from runreceipt.rules.settings import effective, policies
 
 
 def owner_key(job: Job) -> Key:
@@ -28,6 +31,12 @@ def job_uid_of(pod: Pod) -> str:
 
 def _if(entry: Any) -> Iterable[Any]:
     return (entry,) if entry else ()
+
+
+def _upstreams(receipt: RunReceipt) -> Iterable[Key]:
+    if receipt.status.phase != Phase.WAITING:
+        return ()
+    return [(receipt.namespace, name) for name in effective.restore(receipt.status.settings).after]
 
 
 class Cache:
@@ -45,6 +54,13 @@ class Cache:
         self.namespaces: Store[Namespace] = Store()
         self.policies: Store[RunPolicy] = Store(namespace=lambda p: (p.namespace,))
         self.cluster_policies: Store[ClusterRunPolicy] = Store()
+        self.run_freezes: Store[RunFreeze] = Store(self.serves, namespace=lambda freeze: (freeze.namespace,))
+        self.cluster_freezes: Store[ClusterRunFreeze] = Store()
+        self.backfills: Store[RunBackfill] = Store(
+            self.serves,
+            settled=lambda backfill: not backfill.active,
+            cronjob=lambda backfill: ((backfill.namespace, backfill.spec.cron_job),),
+        )
         self.cronjobs: Store[CronJob] = Store(self.serves)
         self.jobs: Store[Job] = Store(
             lambda job: bool(job.cronjob_name) and self.serves(job),
@@ -62,7 +78,8 @@ class Cache:
             cronjob=lambda r: ((r.namespace, r.spec.cron_job),),
             queue=lambda r: _if(r.spec.queue != r.spec.cron_job and (r.namespace, r.spec.queue)),
             job=lambda r: _if(r.status.job_uid),
-            claim=lambda r: _if(r.status.hold and not r.final and r.status.hold.lease),
+            claim=lambda r: _if(r.status.hold and not r.final and names.first_seat(r.status.hold.lease)),
+            upstream=_upstreams,
             dry_run=lambda r: _if(r.status.dry_run_lease),
         )
         self.leases: Store[Lease] = Store(
@@ -79,6 +96,9 @@ class Cache:
             Namespace: self.namespaces,
             RunPolicy: self.policies,
             ClusterRunPolicy: self.cluster_policies,
+            RunFreeze: self.run_freezes,
+            ClusterRunFreeze: self.cluster_freezes,
+            RunBackfill: self.backfills,
             RunReceipt: self.receipts,
             CronJob: self.cronjobs,
             Job: self.jobs,
@@ -117,6 +137,7 @@ class Cache:
         """Every CronJob, present or past, that anything is known about."""
         keys = {*self.cronjobs.keys(), *self._gone_jobs_of}
         keys.update(self.jobs.entries("cronjob"), self.receipts.entries("cronjob"), self.effects.entries("cronjob"))
+        keys.update(self.backfills.entries("cronjob"))
         return keys | {key for keeper in self.leases.entries("keeper") if (key := _split(keeper))}
 
     def _has_final_receipt(self, job_uid: str) -> bool:
@@ -182,6 +203,19 @@ class Cache:
         found: list[Policy] = [*self.policies.find("namespace", namespace), *self.cluster_policies]
         return policies.governing(namespace, self.namespace_labels(namespace), labels, found) if found else ()
 
+    def capacity(self, namespace: str, lock: str) -> int:
+        found: list[Policy] = [*self.policies.find("namespace", namespace), *self.cluster_policies]
+        return policies.capacity(lock, namespace, self.namespace_labels(namespace), found) if found else 1
+
+    def freezes(self, namespace: str) -> list[Freeze]:
+        return [*self.run_freezes.find("namespace", namespace), *self.cluster_freezes]
+
+    def backfills_of(self, namespace: str, cronjob: str) -> list[RunBackfill]:
+        return self.backfills.find("cronjob", (namespace, cronjob))
+
+    def downstream_of(self, namespace: str, cronjob: str) -> list[RunReceipt]:
+        return self.receipts.find("upstream", (namespace, cronjob))
+
     def jobs_of(self, namespace: str, cronjob: str) -> list[Job]:
         gone = [self._gone_jobs[uid] for uid in self._gone_jobs_of.get((namespace, cronjob), ())]
         return self.jobs.find("cronjob", (namespace, cronjob)) + gone
@@ -213,10 +247,10 @@ class Cache:
         return own + self.receipts.find("queue", (namespace, queue))
 
     def claimants(self, lease: str) -> list[RunReceipt]:
-        return self.receipts.find("claim", lease)
+        return self.receipts.find("claim", names.first_seat(lease))
 
     def dry_runs(self, lease: str) -> list[RunReceipt]:
-        return self.receipts.find("dry_run", lease)
+        return self.receipts.find("dry_run", names.first_seat(lease))
 
     def lease(self, lease: str) -> Lease | None:
         namespace, _, name = lease.partition("/")

@@ -12,6 +12,7 @@ from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import LimitRange, Namespace
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.builtin.pods import Pod
+from runreceipt.model.freeze import RunFreeze
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import RunPolicy
 
@@ -19,7 +20,7 @@ T = TypeVar("T", bound=Object)
 
 # The most that is kept of an object that tenants can write. This counts only the fields that its shape reads.
 KEPT_BYTES = 32 * 1024
-TENANTS_KINDS = frozenset({CronJob, Job, Pod, Event, Namespace, LimitRange, Lease, RunAction, RunPolicy})
+TENANTS_KINDS = frozenset({CronJob, Job, Pod, Event, Namespace, LimitRange, Lease, RunAction, RunPolicy, RunFreeze})
 # The longest text and the most items. Each pair is tried until the object fits.
 _CUTS = ((8192, 256), (4096, 64), (1024, 32), (512, 8), (256, 2))
 

@@ -23,6 +23,8 @@ class Driver:
         self.client, self.cache, self._warnings = client, cache, warnings
         # Each is called with (before, after) for every object that this replica has created or changed.
         self.on_written: list[Callable[[Object | None, Object], None]] = []
+        # One entry for each decision whose writes are under way.
+        self.writing: set[object] = set()
 
     async def read(self, read: Read) -> Any:
         """What is read also corrects the cache."""
@@ -46,6 +48,13 @@ class Driver:
 
     async def write(self, writes: list[Write], uncached: Uncached) -> None:
         """Afterwards `uncached` holds just the object last written, or the one that was in the way."""
+        self.writing.add(batch := object())
+        try:
+            await self._write(writes, uncached)
+        finally:
+            self.writing.discard(batch)
+
+    async def _write(self, writes: list[Write], uncached: Uncached) -> None:
         uncached.clear()
         for write in writes:
             obj = write.obj

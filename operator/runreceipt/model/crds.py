@@ -8,8 +8,10 @@ import yaml
 from msgspec import inspect
 
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.base import Object
 from runreceipt.model.effect import SideEffect
+from runreceipt.model.freeze import ClusterRunFreeze, RunFreeze
 from runreceipt.model.names import GROUP
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
@@ -118,6 +120,10 @@ def _definition(
     }
 
 
+def _unchanged(*fields: str) -> dict[str, str]:
+    return {f"self.?{name} == oldSelf.?{name}": f"{name} cannot be changed" for name in fields}
+
+
 def definitions() -> list[Json]:
     policy_columns = {"Mode": ".spec.mode", "Matched": ".status.matched", "Violating": ".status.violating"}
     return [
@@ -178,6 +184,32 @@ def definitions() -> list[Json]:
             status_subresource=True,
         ),
         _definition(HistoryTicket, short="rticket", columns={"User": ".spec.user.username"}, rules={"spec": IMMUTABLE}),
+        *(
+            _definition(
+                kind,
+                short=short,
+                columns={"Until": ".spec.until", "By": ".spec.requestedBy", "Reason": ".spec.reason"},
+                rules={"spec": _unchanged("requestedBy")},
+                scope=scope,
+                status_subresource=True,
+            )
+            for kind, short, scope in ((RunFreeze, "rfz", "Namespaced"), (ClusterRunFreeze, "crfz", "Cluster"))
+        ),
+        _definition(
+            RunBackfill,
+            short="rbf",
+            columns={
+                "CronJob": ".spec.cronJob",
+                "By": ".spec.requestedBy",
+                "Phase": ".status.phase",
+                "Message": ".status.message",
+            },
+            rules={
+                "spec": _unchanged("cronJob", "from", "to", "reason", "again", "requestedBy")
+                | {"self.from <= self.to": "from must not be later than to"}
+            },
+            status_subresource=True,
+        ),
         _definition(RunPolicy, short="rpol", columns=policy_columns, rules={}, status_subresource=True),
         _definition(
             ClusterRunPolicy,

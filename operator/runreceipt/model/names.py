@@ -1,6 +1,7 @@
 """The labels, annotations and object names that make up the public contract."""
 
 import hashlib
+import re
 
 GROUP = "runreceipt.dev"
 API_VERSION = f"{GROUP}/v1alpha1"
@@ -10,10 +11,12 @@ PREFIX = f"{GROUP}/"
 GUARD = PREFIX + "guard"  # label on a Namespace or a jobTemplate
 OVERRIDE_KEY = PREFIX + "override-key"  # annotation on a manual Job: "true" frees it from the duplicate key
 SLOT = PREFIX + "slot"  # annotation on a manual Job: the slot (RFC 3339) whose duplicate key it runs under
+OVERRIDE_FREEZE = PREFIX + "override-freeze"  # annotation on a manual Job; on its receipt, the freezes that it passed
 
 # Set on a Job that the operator creates for a slot, and on its receipt, beside SLOT.
 MADE_FOR = PREFIX + "made-for"  # annotation: why it was made
-ACTION = PREFIX + "action"  # annotation: the RunAction that asked for it
+ACTION = PREFIX + "action"  # annotation: the RunAction or RunBackfill that asked for it
+RETRY_OF = PREFIX + "retry-of"  # annotation: the receipt of the slot that it retries
 REQUESTED_BY = PREFIX + "requested-by"  # annotation on the receipt only: the user who asked
 
 # Set on a guarded Job.
@@ -34,6 +37,14 @@ MANAGER = "runreceipt"
 CRONJOB = PREFIX + "cronjob"
 LOCK_ONLY = PREFIX + "lock-only"  # annotation on the receipt of a Job that shares a CronJob's lock and not its work
 MADE_UP = PREFIX + "made-up"  # annotation on a receipt: as JSON, the ranges of its slots that later runs made up
+RETRIES = PREFIX + "retries"  # annotation on a slot's receipt: as JSON, how far its retries have come
+SPREAD_UNTIL = PREFIX + "spread-until"  # annotation on a receipt: its slot plus its offset
+THAWED_AT = PREFIX + "thawed-at"  # annotation on a receipt: when the freeze that held it ended
+UPSTREAM_DONE = PREFIX + "upstream-done"  # annotation on a receipt: the upstream CronJobs that it no longer waits for
+GAVE_BACK = (
+    PREFIX + "gave-back"
+)  # annotation on a receipt: no Lease with a token up to this one is the run's to collect
+KEY_GIVEN_BACK = PREFIX + "key-given-back"  # annotation on a receipt: the version of the claim that it gave up
 STATE = PREFIX + "state"  # label on a side effect: its state, which outlives a restore that drops the status
 LOCK = PREFIX + "lock"  # label on a receipt (a digest of its Lease's name); annotation on a Lease (the lock's name)
 JOB_UID = PREFIX + "job-uid"  # label on a side effect
@@ -70,6 +81,25 @@ def named_lease(namespace: str, lock: str, operator_namespace: str) -> str:
     if lock.startswith(CLUSTER_LOCK):
         return f"{operator_namespace}/runreceipt-cluster-{lock.removeprefix(CLUSTER_LOCK)}"
     return f"{namespace}/runreceipt-lock-{lock}"
+
+
+_FIRST_SEAT = re.compile(r"/runreceipt-(lock|cluster)-")
+_LATER_SEAT = re.compile(r"/runreceipt-(lock|cluster)seat([0-9]+)-")
+
+
+def seat_lease(first: str, seat: int) -> str:
+    """The Lease of a named lock's seat. Seat 1 has the lock's own Lease, and no lock's name gives a later seat's."""
+    return first if seat == 1 else _FIRST_SEAT.sub(rf"/runreceipt-\1seat{seat}-", first, count=1)
+
+
+def first_seat(lease: str) -> str:
+    """The Lease that stands for the whole lock, given that of any seat."""
+    return _LATER_SEAT.sub(r"/runreceipt-\1-", lease, count=1) if "seat" in lease else lease
+
+
+def seat_number(lease: str) -> int:
+    found = _LATER_SEAT.search(lease)
+    return int(found[2]) if found else 1
 
 
 def effect_name(queue: str, key: str) -> str:

@@ -10,6 +10,8 @@ from runreceipt.model.base import Object, Resource, Shape, doc
 from runreceipt.model.names import API_VERSION
 from runreceipt.model.receipt import Condition
 
+MOST_SEATS = 100
+
 Count = Annotated[int, Meta(ge=0, le=1000)]
 
 
@@ -43,10 +45,25 @@ class RetentionSpec(Shape, kw_only=True):
     trouble_for: Annotated[str, doc("How long those stay, such as 14d.", max_length=32)] = ""
 
 
+class RecurringFreeze(Shape, kw_only=True):
+    schedule: Annotated[str, doc("When each freeze begins, as a cron schedule.", max_length=200)]
+    duration: Annotated[str, doc("How long each lasts, such as 2h.", max_length=32)]
+    time_zone: Annotated[str, doc("The zone of the schedule, such as Europe/Berlin. UTC if absent.", max_length=64)] = (
+        ""
+    )
+    reason: Annotated[str, doc("Why, for the receipts of the runs that wait.", max_length=256)] = ""
+
+
+class LockSpec(Shape, kw_only=True):
+    capacity: Annotated[int, doc("How many runs may hold the lock at once.", ge=1, le=MOST_SEATS)]
+
+
 class PolicySpec(Shape, kw_only=True):
     selector: Annotated[Selector | None, doc("The CronJobs that it applies to, by their labels. All if absent.")] = None
     defaults: Annotated[Mapping[str, str], doc("Settings by name, which an annotation may override.")] = {}
     enforce: Annotated[Mapping[str, str], doc("Settings by name, which no annotation may override.")] = {}
+    freezes: Annotated[tuple[RecurringFreeze, ...], doc("Recurring times in which no guarded Job starts.")] = ()
+    locks: Annotated[Mapping[str, LockSpec], doc("Locks by name. The selector does not narrow these.")] = {}
     retention: Annotated[RetentionSpec | None, doc("How many receipts each CronJob keeps.")] = None
     require: Annotated[Requirements | None, doc("What each CronJob must have.")] = None
     mode: Annotated[Mode, doc("Audit (the default) counts violations; Warn and Deny also act on kubectl apply.")] = (

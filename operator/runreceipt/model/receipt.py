@@ -43,6 +43,11 @@ class Reason(StrEnum):
 
     LOCK_HELD = "LockHeld"
     KEY_HELD = "KeyHeld"
+    FROZEN = "Frozen"
+    SPREAD = "Spread"
+    UPSTREAM_PENDING = "UpstreamPending"
+    UPSTREAM_FAILED = "UpstreamFailed"
+    NOT_OWED = "NotOwed"
     JOB_SUSPENDED = "JobSuspended"
     STARTING = "Starting"
     STARTED = "Started"
@@ -356,7 +361,9 @@ class ReceiptStatus(Shape, kw_only=True):
     guarded: Annotated[bool, doc("Whether the Job went through the gate.")] = False
     reads: Annotated[tuple[Reads, ...], doc("What the workload said that it read.")] = ()
     reads_omitted: Annotated[int, doc("How many more kinds it read.")] = 0
-    next_retry_at: Annotated[datetime | None, doc("The next slot, if this run did not succeed.")] = None
+    next_retry_at: Annotated[datetime | None, doc("Its next retry or else the next slot, if it did not succeed.")] = (
+        None
+    )
     job_name: Annotated[str, doc("The Job's name. Absent if Kubernetes made none.")] = ""
     job_uid: Annotated[str, doc("The Job's UID.")] = field(default="", name="jobUID")
     let_go_at: Annotated[datetime | None, doc("When the Job was free to make pods.")] = None

@@ -61,6 +61,9 @@ class Settings(Shape, kw_only=True):
     duplicate_key: str | None = None
     key_retention: timedelta | None = None
     sidecar: bool = True
+    spread: timedelta | None = None
+    after: tuple[str, ...] = ()
+    retry: int = 0
     keep_logs: bool = True
     # Names of destinations with commas between them, or "off".
     notify: str | None = None

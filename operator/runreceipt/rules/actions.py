@@ -12,7 +12,7 @@ from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import Acknowledgement, Reason, RunReceipt, Stop, Trigger
 from runreceipt.rules.facts import Known, Uncached, Write, save
 from runreceipt.rules.locks import leases
-from runreceipt.rules.receipts import made_up, outcomes
+from runreceipt.rules.receipts import made_up, outcomes, retries
 from runreceipt.rules.receipts.verdict import amend, second, store
 from runreceipt.rules.runs import receipt_spec, side_effects, slot_job
 from runreceipt.rules.snapshot import Snapshot
@@ -86,6 +86,8 @@ def _release(snapshot: Snapshot, action: RunAction, receipt: RunReceipt) -> list
 def _why_not_again(snapshot: Snapshot, slot: datetime) -> str:
     """Empty unless the slot has been made up, or is being run now."""
     for receipt in snapshot.receipts:
+        if receipt.spec.scheduled_at == slot and retries.pending(receipt):
+            return f"{receipt.name} has a retry left."
         if found := made_up.range_of(receipt, slot):
             by = f" by {found.run_id}" if found.last == slot else ""
             return f"Slot {receipt_spec.instant(slot)} has already been made up{by}."

@@ -5,56 +5,22 @@ one check here, one entry in `receipts.waits.WAITS`, and one row in the manual's
 """
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import NamedTuple
 
 from runreceipt.model import names
-from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.backfill import RunBackfill
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.receipt import HoldMode, Lock, Reason, RunReceipt
-from runreceipt.model.settings import Settings
-from runreceipt.rules.facts import Write, save
+from runreceipt.rules.facts import save
+from runreceipt.rules.gate import after, freeze, spread
+from runreceipt.rules.gate.findings import Candidate, Finding, Note, Prepare, Skip, Wait
 from runreceipt.rules.locks import grants
+from runreceipt.rules.receipts import made_up, retries
+from runreceipt.rules.receipts.annotations import annotated
 from runreceipt.rules.runs import side_effects
-from runreceipt.rules.settings.policies import NEED_THE_GUARD
-from runreceipt.rules.snapshot import Snapshot
-
-
-class Candidate(NamedTuple):
-    """A held Job, with its receipt as the gate would store it."""
-
-    snapshot: Snapshot
-    job: Job
-    receipt: RunReceipt
-    settings: Settings
-
-
-class Wait(NamedTuple):
-    reason: Reason
-    message: str = ""
-    # The lock, if that is what is in the way.
-    lock: Lock | None = None
-    # When the wait ends by itself. None if only a change to another object can end it.
-    until: datetime | None = None
-    # What is in the way is about to go, so even a run that would skip should wait.
-    soon: bool = False
-    # What the person who creates a manual Job is told.
-    warning: str = ""
-
-
-class Skip(NamedTuple):
-    reason: Reason
-    message: str = ""
-    warning: str = ""
-
-
-class Prepare(NamedTuple):
-    """The check cannot answer until these writes are made."""
-
-    writes: list[Write]
-
-
-Finding = Wait | Skip | Prepare
+from runreceipt.rules.settings import effective, freezes
+from runreceipt.rules.settings.policies import PROTECTIVE
 
 
 def cronjob_is_gone(run: Candidate) -> Finding | None:
@@ -69,8 +35,34 @@ def cronjob_is_gone(run: Candidate) -> Finding | None:
 
 def setting_is_bad(run: Candidate) -> Finding | None:
     """A run must never go unprotected because a setting that protects it is misspelt."""
-    bad = " ".join(problem.message for problem in run.settings.problems if problem.name in NEED_THE_GUARD)
+    faults = [problem.message for problem in run.settings.problems if problem.name in PROTECTIVE]
+    faults += [f"{effective.title(p)}: {fault}" for p in run.snapshot.governing for fault in freezes.faults(p)]
+    bad = " ".join(faults + after.faults(run))
     return Skip(Reason.INVALID_SETTING, bad, warning=bad) if bad else None
+
+
+def slot_is_not_owed(run: Candidate) -> Finding | None:
+    """A retry or a backfill's Job runs only while what made it still names it, and only once."""
+    job, snapshot = run.job, run.snapshot
+    made_for = job.metadata.annotations.get(names.MADE_FOR)
+    if made_for == made_up.MadeFor.RETRY:
+        slot = snapshot.uncached.read(RunReceipt, job.namespace, job.metadata.annotations.get(names.RETRY_OF) or "-")
+        state = retries.of(slot) if slot and retries.pending(slot) else None
+        owed, why = state is not None and state.job == job.name, "The slot's retries have ended"
+    elif made_for == made_up.MadeFor.BACKFILL:
+        backfill = snapshot.uncached.read(RunBackfill, job.namespace, job.metadata.annotations.get(names.ACTION) or "-")
+        owed = bool(backfill and backfill.status and backfill.status.job == job.name and not backfill.spec.cancel)
+        why = "Its backfill has ended or was cancelled"
+    else:
+        return None
+    receipts = snapshot.uncached.list_labelled(RunReceipt, job.namespace, names.CRONJOB, snapshot.name)
+    if any(other.status.job_name == job.name and other.status.job_uid != job.uid for other in receipts):
+        owed, why = False, "An earlier Job of the same name has already run"
+    return (
+        None
+        if owed
+        else Skip(Reason.NOT_OWED, why, warning=f"it is a copy of a Job that was made for a {made_for.lower()}")
+    )
 
 
 def has_key(run: Candidate) -> bool:
@@ -101,12 +93,28 @@ def needs_lock(receipt: RunReceipt) -> bool:
     return hold is not None and hold.mode == HoldMode.BEFORE_START and not receipt.holds_lock
 
 
+def retry_is_running(run: Candidate) -> Finding | None:
+    """A slot never runs beside a retry of an earlier one, even if its CronJob has no lock."""
+    snapshot, slot = run.snapshot, run.job.slot
+    for earlier in snapshot.receipts if slot else ():
+        state = retries.of(earlier)
+        if state is None or state.state != retries.State.UNDERWAY:
+            continue
+        retry = next((r for r in snapshot.receipts if r.status.job_name == state.job), None)
+        if retry is None or retry.status.let_go_at is None:  # it is given up, now that a newer slot has come
+            return Wait(Reason.LOCK_HELD, lock=Lock(name=snapshot.name), soon=True)
+        if not retry.final:
+            seen = grants.seen_by(run.receipt, retry, snapshot)
+            return Wait(Reason.LOCK_HELD, lock=seen, soon=seen.takeover is not None)
+    return None
+
+
 def lock_is_held(run: Candidate) -> Finding | None:
     if not needs_lock(run.receipt):
         return None
     answer = grants.ask(run.snapshot, run.receipt)
     if answer.seen is not None:
-        return Wait(Reason.LOCK_HELD, lock=answer.seen, soon=answer.soon)
+        return Wait(Reason.LOCK_HELD, answer.message, lock=answer.seen, soon=answer.soon)
     return Prepare(answer.writes) if answer.granted is None else None
 
 
@@ -127,15 +135,36 @@ def key_is_held(run: Candidate) -> Finding | None:
     return Wait(Reason.KEY_HELD, doubt, warning=f"its duplicate key {key.spec.key!r} is in doubt, because {who}")
 
 
-CHAIN: tuple[Callable[[Candidate], Finding | None], ...] = (
+CHAIN: tuple[Callable[[Candidate], Finding | Note | None], ...] = (
     cronjob_is_gone,
     setting_is_bad,
+    slot_is_not_owed,
+    freeze.freeze_is_in_force,
+    spread.offset_is_to_come,
+    after.upstream_is_pending,
     key_has_succeeded,
+    retry_is_running,
     lock_is_held,
     key_is_held,
 )
 
 
-def first_finding(run: Candidate) -> Finding | None:
-    """None if the Job may start."""
-    return next((found for check in CHAIN if (found := check(run)) is not None), None)
+class Result(NamedTuple):
+    # The receipt with what the checks noted on it.
+    receipt: RunReceipt
+    # None if the Job may start.
+    finding: Finding | None
+    warnings: list[str]
+
+
+def run_chain(run: Candidate) -> Result:
+    warnings: list[str] = []
+    for check in CHAIN:
+        found = check(run)
+        if isinstance(found, Note | Wait):
+            run = run._replace(receipt=annotated(run.receipt, found.notes))
+        if isinstance(found, Note):
+            warnings += filter(None, [found.warning])
+        elif found is not None:
+            return Result(run.receipt, found, warnings)
+    return Result(run.receipt, None, warnings)

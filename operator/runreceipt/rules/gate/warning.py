@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from runreceipt.model.builtin.batch import Job, WholeCronJob
-from runreceipt.model.settings import OnLocked
+from runreceipt.model.settings import OnLocked, Settings
 from runreceipt.rules.gate import checks
+from runreceipt.rules.gate.findings import Candidate, Finding, Skip, Wait
 from runreceipt.rules.guard import eligibility
 from runreceipt.rules.receipts.verdict import amend, second
 from runreceipt.rules.receipts.waits import WAITS
@@ -26,10 +27,14 @@ def warnings(snapshot: Snapshot, job: Job, job_spec: Mapping[str, Any]) -> list[
         if whole is None or not eligibility.does_the_same_work(job_spec, whole.spec):
             receipt = receipt_spec.as_lock_only(receipt, job)
     receipt = amend(receipt, hold=snapshot.lock_of(settings, gated=True))
-    found = checks.first_finding(checks.Candidate(snapshot, job, receipt, settings))
-    if isinstance(found, checks.Skip):
+    result = checks.run_chain(Candidate(snapshot, job, receipt, settings))
+    return result.warnings + _about(result.finding, settings)
+
+
+def _about(found: Finding | None, settings: Settings) -> list[str]:
+    if isinstance(found, Skip):
         return [f"{SKIPPED}: {found.warning}"] if found.warning else []
-    if not isinstance(found, checks.Wait):
+    if not isinstance(found, Wait):
         return []
     skips = settings.on_locked == OnLocked.SKIP and WAITS[found.reason].contention
     if skips and found.lock and (owner := found.lock.owner):

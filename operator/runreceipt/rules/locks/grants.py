@@ -1,6 +1,5 @@
-"""Asking for a lock, and giving it back."""
+"""Asking for a lock."""
 
-from datetime import timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,26 +8,17 @@ from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import (
     Displacement,
     Hold,
-    HoldMode,
     Lock,
     LockState,
-    Phase,
-    Reason,
     RunReceipt,
     RunRef,
+    TakeoverState,
 )
-from runreceipt.model.settings import Takeover
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.locks import leases
-from runreceipt.rules.receipts.decision_table import may_have_started
-from runreceipt.rules.receipts.verdict import aged, amend, second, store
-from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.locks import leases, line, release, seats
+from runreceipt.rules.receipts.verdict import aged, amend, second
+from runreceipt.rules.settings import policies
 from runreceipt.rules.snapshot import Snapshot
-
-# How long a free lock is kept for the run at the front. One that cannot take it must not block the rest.
-TURN = timedelta(seconds=10)
-# How long a grant may stand in the Lease alone before it counts as one that nobody collected.
-UNCOLLECTED = timedelta(seconds=30)
 
 
 class Answer(NamedTuple):
@@ -39,25 +29,8 @@ class Answer(NamedTuple):
     seen: Lock | None = None
     # It is about to be free, so a run that would skip should wait instead.
     soon: bool = False
-
-
-def waiters(snapshot: Snapshot, lease: str) -> list[RunReceipt]:
-    """The runs and slots that want a lock, first in line first."""
-
-    def wants(receipt: RunReceipt) -> bool:
-        hold = receipt.status.hold
-        if hold is None or receipt.holds_lock:
-            return False
-        if hold.wanted_until is not None:
-            return not snapshot.reached_or_wake(hold.wanted_until)
-        return hold.mode == HoldMode.BEFORE_START and receipt.status.reason == Reason.LOCK_HELD
-
-    return sorted(filter(wants, snapshot.known.claimants(lease)), key=_place)
-
-
-def _place(receipt: RunReceipt) -> tuple[object, ...]:
-    hold, slot = receipt.status.hold, receipt.spec.scheduled_at
-    return (hold and hold.queued_since) or slot, slot, receipt.key
+    # What the receipt says beside the lock, where that has several seats.
+    message: str = ""
 
 
 def seen_by(receipt: RunReceipt, holder: RunReceipt, snapshot: Snapshot) -> Lock:
@@ -82,49 +55,118 @@ def with_grant(receipt: RunReceipt, token: int, displaced: Displacement | None, 
     return amend(receipt, hold=hold, lock=lock, took_over_from=displaced or status.took_over_from)
 
 
-def without_grant(receipt: RunReceipt) -> RunReceipt:
-    assert receipt.status.hold is not None
-    return amend(receipt, hold=replace(receipt.status.hold, granted_at=None, fencing_token=None), lock=None)
+def _running_without_it(snapshot: Snapshot, lease: str) -> list[RunReceipt]:
+    """The runs that started before their CronJob was guarded, or was given this lock. Each counts as a holder."""
+
+    def is_guarded(run: RunReceipt) -> bool:
+        theirs = snapshot.about(run.namespace, run.spec.cron_job)
+        return theirs.cronjob is not None and policies.ungated(theirs.cronjob, theirs.guarded) is None
+
+    return [run for run in snapshot.known.dry_runs(lease) if not run.final and run.status.let_go_at and is_guarded(run)]
 
 
-def _running_without_it(snapshot: Snapshot, lease: str) -> RunReceipt | None:
-    """A run that started before its CronJob was guarded, or was given this lock. It counts as the lock's holder."""
-    for run in snapshot.known.dry_runs(lease):
-        if not run.final and run.status.let_go_at:
-            theirs = snapshot.about(run.namespace, run.spec.cron_job)
-            if theirs.cronjob is not None and policies.ungated(theirs.cronjob, theirs.guarded) is None:
-                return run
-    return None
+def prepare(snapshot: Snapshot, hold: Hold) -> list[Write]:
+    """Make the Leases that this hold rests on fit to grant."""
+    own = seats.one_seat_lock(snapshot, hold)
+    return leases.prepare(snapshot, hold) or (leases.prepare(snapshot, own, for_any_seat=True) if own else [])
 
 
-def ask(snapshot: Snapshot, receipt: RunReceipt) -> Answer:
-    """Try for the lock. A grant counts only once it is stored in the receipt and then `confirmed`."""
-    hold = receipt.status.hold
-    assert hold is not None
-    if writes := leases.prepare(snapshot, hold) or release(snapshot, receipt):
-        return Answer(writes)
-    lease = snapshot.known.lease(hold.lease)
-    assert lease is not None
-    record = lease.record
-    holders = [r for r in snapshot.known.claimants(hold.lease) if r.holds_lock and r.key != receipt.key]
-    if holders:
-        holder = next((r for r in holders if leases.names_run(lease, r)), holders[0])
+def _behind_holder(snapshot: Snapshot, receipt: RunReceipt, holders: list[RunReceipt]) -> Answer:
+    """Of several holders, the one that is shown is the nearest to giving way. A stale one alerts by itself."""
+
+    def answer(holder: RunReceipt) -> Answer:
         seen, job = seen_by(receipt, holder, snapshot), snapshot.known.job(holder.status.job_uid)
         ending = job is None or job.outcome is not None or snapshot.known.gone(job.uid) is not None
         return Answer([], seen=seen, soon=seen.takeover is not None or (ending and seen.state != LockState.STALE))
-    if record.holder is None and (running := _running_without_it(snapshot, hold.lease)):
+
+    def rank(holder: RunReceipt) -> tuple[object, ...]:
+        lock, hold = holder.status.lock, holder.status.hold
+        named = hold is not None and leases.names_run(snapshot.known.lease(hold.lease), holder)
+        takeover = lock.takeover if lock else None
+        stale = lock is not None and lock.state == LockState.STALE
+        return (
+            not named,
+            takeover != TakeoverState.UNDERWAY,
+            takeover is None,
+            stale,
+            holder.status.let_go_at or snapshot.now,
+            holder.key,
+        )
+
+    answers = [answer(holder) for holder in sorted(holders, key=rank)]
+    return answers[0]._replace(soon=any(one.soon for one in answers))
+
+
+def _collected(snapshot: Snapshot, receipt: RunReceipt, seat: Hold, own: Lease | None) -> RunReceipt | None:
+    """The receipt with a grant that the Leases already show, as after a crash between the two writes."""
+    lease = snapshot.known.lease(seat.lease)
+    holder = lease.record.holder if lease and lease.record.verified and leases.names_run(lease, receipt) else None
+    if lease is None or holder is None or holder.token <= release.last_token_given_back(receipt):
+        return None
+    if own is not None and own.record.holder != holder:
+        return None
+    return with_grant(amend(receipt, hold=seat), holder.token, lease.record.displaced, snapshot)
+
+
+def ask(snapshot: Snapshot, receipt: RunReceipt) -> Answer:
+    """Try for a seat of the lock. A grant counts only once it is stored in the receipt and then `confirmed`."""
+    hold, known = receipt.status.hold, snapshot.known
+    assert hold is not None
+    all_seats, own_hold = seats.seats_of(snapshot, hold), seats.one_seat_lock(snapshot, hold)
+    if writes := prepare(snapshot, all_seats[0]) or release.free_leases(snapshot, receipt):
+        return Answer(writes)
+    holders = [r for r in known.claimants(hold.lease) if r.holds_lock and r.key != receipt.key]
+    own = known.lease(own_hold.lease) if own_hold else None
+    if own_hold and own:
+        if siblings := [r for r in snapshot.receipts if r.holds_lock and r.key != receipt.key]:
+            return _behind_holder(snapshot, receipt, siblings)._replace(message=line.ONE_SEAT)
+        if own.record.holder is not None and not leases.names_run(own, receipt):
+            return _behind_lease(snapshot, receipt, hold, own)
+    full = f"All {len(all_seats)} seats are taken" if len(all_seats) > 1 else ""
+    if len(holders) >= len(all_seats):
+        return _behind_holder(snapshot, receipt, holders)._replace(message=full)
+    for seat in all_seats:
+        if granted := _collected(snapshot, receipt, seat, own):
+            return Answer([], granted)
+
+    occupied = {r.status.hold.lease for r in holders if r.status.hold}
+    free: list[Lease] = []
+    # Their Leases name a run that is not known to hold the lock.
+    promised: list[Lease] = []
+    for seat in all_seats:
+        if seat.lease not in occupied:
+            if writes := leases.prepare(snapshot, seat):
+                return Answer(writes)
+            lease = known.lease(seat.lease)
+            assert lease is not None
+            (free if lease.record.holder is None or leases.names_run(lease, receipt) else promised).append(lease)
+    unseated = _running_without_it(snapshot, hold.lease)
+    room = len(all_seats) - len(holders) - len(promised) - len(unseated)
+    behind = [_behind_lease(snapshot, receipt, hold, lease) for lease in promised]
+    if freeing := next((answer for answer in behind if answer.writes), None):
+        return freeing
+    if room <= 0 and behind:
+        return behind[0]._replace(message=full)
+    if room <= 0:
         snapshot.wake_in(15)  # nothing else would tell this run if that CronJob ceased to be guarded
-        return Answer([], seen=replace(seen_by(receipt, running, snapshot), name=hold.name, takeover=None))
-    if record.holder is not None:
-        if leases.names_run(lease, receipt):  # granted just before a crash
-            return Answer([], with_grant(receipt, record.holder.token, record.displaced, snapshot))
-        return _behind_lease(snapshot, receipt, hold, lease)
-    ahead = [r for r in waiters(snapshot, hold.lease) if r.status.job_uid and _place(r) < _place(receipt)]
-    if ahead and record.released_at and not snapshot.reached_or_wake(record.released_at + TURN):
-        return Answer([], seen=receipt.status.lock or Lock(name=hold.name, state=LockState.FREE), soon=True)
-    token = leases.next_token(lease, snapshot.now)
-    granted = with_grant(receipt, token, record.displaced, snapshot)
-    return Answer([save(leases.taken(lease, receipt, token, snapshot.now))], granted)
+        return Answer(
+            [], seen=replace(seen_by(receipt, unseated[0], snapshot), name=hold.name, takeover=None), message=full
+        )
+    free = sorted(free, key=lambda lease: lease.record.holder is None)[:room]
+    if free[0].record.holder is None and line.must_leave_it(snapshot, receipt, free):
+        return Answer(
+            [],
+            seen=receipt.status.lock or Lock(name=hold.name, state=LockState.FREE),
+            soon=True,
+            message=receipt.status.message,
+        )
+    taken = [own, free[0]] if own else [free[0]]
+    token = max(
+        release.last_token_given_back(receipt) + 1, *(leases.next_token(lease, snapshot.now) for lease in taken)
+    )
+    seated = amend(receipt, hold=replace(hold, lease=free[0].id))
+    granted = with_grant(seated, token, free[0].record.displaced, snapshot)
+    return Answer([save(leases.taken(lease, receipt, token, snapshot.now)) for lease in taken], granted)
 
 
 def _behind_lease(snapshot: Snapshot, receipt: RunReceipt, hold: Hold, lease: Lease) -> Answer:
@@ -150,48 +192,11 @@ def confirmed(snapshot: Snapshot, receipt: RunReceipt) -> bool | None:
     lease = snapshot.uncached.read(Lease, *leases.split(hold.lease))
     if lease is None or not lease.record.verified:
         return None
+    if own_hold := seats.one_seat_lock(snapshot, hold):
+        own = snapshot.uncached.read(Lease, *leases.split(own_hold.lease))
+        if own is None or not own.record.verified:
+            return None
+        if own.record.holder is not None and not leases.names_run(own, receipt):
+            return False
     holder = lease.record.holder
     return holder is not None and leases.names_run(lease, receipt) and holder.token == hold.fencing_token
-
-
-def _displacement(snapshot: Snapshot, receipt: RunReceipt, lease: str) -> Displacement | None:
-    status, lock = receipt.status, receipt.status.lock
-    abandoned = lock is not None and lock.state == LockState.ABANDONED
-    if status.reason != Reason.TAKEN_OVER and not (
-        (abandoned or status.phase == Phase.DISPLACED) and waiters(snapshot, lease)
-    ):
-        return None
-    started = may_have_started(receipt)
-    reported = status.sidecar is not None and status.sidecar.progress_at is not None
-    forced = status.reason == Reason.TAKEN_OVER and lock is not None and lock.takeover_rule == Takeover.WHEN_STALE
-    return Displacement(
-        namespace=receipt.namespace,
-        run_id=receipt.name,
-        cron_job=receipt.spec.cron_job,
-        state=lock.state if lock else None,
-        stale_reason=lock.stale_reason if lock else None,
-        started=started,
-        keys_in_doubt=status.effects.in_doubt if status.effects else 0,
-        blind=forced and started and not reported and not effective.restore(status.settings).idempotent,
-    )
-
-
-def release(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
-    """Free the Lease, once the receipt says that the run is done with it."""
-    hold = receipt.status.hold
-    lease = snapshot.known.lease(hold.lease) if hold and not receipt.holds_lock else None
-    if hold is None or lease is None or not leases.names_run(lease, receipt):
-        return []
-    holder = lease.record.holder
-    assert holder is not None
-    if receipt.final:
-        return [save(leases.freed(lease, snapshot.now, _displacement(snapshot, receipt, hold.lease)))]
-    if hold.released_at is not None and holder.token == hold.fencing_token:
-        return [save(leases.freed(lease, snapshot.now))]
-    if hold.mode == HoldMode.ON_REQUEST and snapshot.reached_or_wake(
-        (lease.spec.acquire_time or snapshot.now) + UNCOLLECTED
-    ):
-        # Going through the receipt makes this and a late collection exclude each other.
-        dropped = replace(hold, fencing_token=holder.token, released_at=second(snapshot.now))
-        return store(receipt, amend(receipt, hold=dropped), snapshot.now)
-    return []

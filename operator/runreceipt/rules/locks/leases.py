@@ -90,10 +90,11 @@ def renewed(lease: Lease, now: datetime) -> Lease:
     return replace(lease, spec=replace(lease.spec, renew_time=micro_time(now)))
 
 
-def prepare(snapshot: Snapshot, hold: Hold) -> list[Write]:
+def prepare(snapshot: Snapshot, hold: Hold, *, for_any_seat: bool = False) -> list[Write]:
     """Make a Lease fit to grant: create it, and only then look, uncached, for a run that already holds the lock.
 
     A run stores its grant and only then checks the Lease. So either this list finds that run, or its check fails.
+    `for_any_seat`: it is the CronJob's own Lease, which belongs to whichever of its runs has a seat of another lock.
     """
     lease = snapshot.known.lease(hold.lease)
     if lease is None:
@@ -101,7 +102,8 @@ def prepare(snapshot: Snapshot, hold: Hold) -> list[Write]:
     if lease.record.verified:
         return []
     scope = "" if hold.name.startswith(names.CLUSTER_LOCK) else snapshot.namespace
-    found = snapshot.uncached.list_labelled(RunReceipt, scope, names.LOCK, names.digest(hold.lease))
+    label = (names.CRONJOB, snapshot.name) if for_any_seat else (names.LOCK, names.digest(hold.lease))
+    found = snapshot.uncached.list_labelled(RunReceipt, scope, *label)
     tokens = {r.key: r.status.hold.fencing_token or 0 for r in found if r.status.hold}
     holders = [receipt for receipt in found if receipt.holds_lock]
     if holders:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from runreceipt.model import names
 from runreceipt.model.receipt import (
     Failing,
     LockState,
@@ -18,10 +19,13 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.model.settings import Work
+from runreceipt.rules.receipts import retries
+from runreceipt.rules.receipts.annotations import time_in
 from runreceipt.rules.receipts.outcomes import is_success
 
 CANNOT_START = "cannot-start"
 KEEPS_FAILING = "keeps-failing"
+UPSTREAM_FAILED = "upstream-failed"
 ON_TIME = timedelta(seconds=10)
 LOCK_SKIPS = (Reason.CLEAN_LOCK_SKIP, Reason.DIRTY_LOCK_SKIP, Reason.LOCK_UNANSWERED)
 
@@ -46,6 +50,11 @@ class Findings(NamedTuple):
     live_lock_refused: bool = False
     cannot_start: bool = False
     keeps_failing: bool = False
+    frozen: bool = False
+    upstream_failed: bool = False
+    retry_pending: bool = False
+    retried: bool = False
+    is_retry: bool = False
 
 
 class Clause(NamedTuple):
@@ -97,7 +106,7 @@ COSTS = (
         ),
     ),
     _cost_row(
-        WindowCost.NONE, Clause("the CronJob was suspended, or the key had already succeeded", lambda f: f.excused)
+        WindowCost.NONE, Clause("the CronJob was suspended, or the work was no longer owed", lambda f: f.excused)
     ),
     _cost_row(
         WindowCost.MISSED_PUBLISH_WINDOW,
@@ -109,7 +118,9 @@ COSTS = (
     _cost_row(
         WindowCost.NONE,
         Clause("it is Maintenance work, which loses nothing by a skip", lambda f: f.work == Work.MAINTENANCE),
-        Clause("its Job was free to start within 10 s of its slot, and has not failed", lambda f: f.on_time),
+        Clause(
+            "its Job was free to start within 10 s of its slot or its spread, and has not failed", lambda f: f.on_time
+        ),
     ),
     _cost_row(WindowCost.DELAY_ONLY, Clause("its work is late or is left to a later run", lambda _: True)),
 )
@@ -137,10 +148,32 @@ RULES = (
         NextAction.ESCALATE,
         Clause("some work may have been done twice", lambda f: _cost(f).cost == WindowCost.DUPLICATE_RISK),
     ),
+    _rule_row("retried", NextAction.NONE, Clause("a retry of the slot succeeded", lambda f: f.retried)),
+    _rule_row(
+        "retry-pending",
+        NextAction.RETRY_LATER,
+        Clause("the slot has a retry left that fits its window", lambda f: f.retry_pending),
+    ),
+    _rule_row(
+        "frozen",
+        NextAction.RETRY_LATER,
+        Clause(
+            "a freeze holds it or cost it its slot, which pages nobody",
+            lambda f: f.frozen and _cost(f).cost != WindowCost.NONE,
+        ),
+    ),
+    _rule_row(
+        UPSTREAM_FAILED,
+        NextAction.ESCALATE,
+        Clause("a CronJob that it runs after did not succeed in time", lambda f: f.upstream_failed),
+    ),
     _rule_row(
         "missed-window",
         NextAction.ESCALATE,
-        Clause("it missed its Publish window", lambda f: _cost(f).cost == WindowCost.MISSED_PUBLISH_WINDOW),
+        Clause(
+            "it missed its Publish window",
+            lambda f: _cost(f).cost == WindowCost.MISSED_PUBLISH_WINDOW and not f.is_retry,
+        ),
     ),
     _rule_row(
         CANNOT_START,
@@ -228,6 +261,16 @@ def _stale_lock_kept(receipt: RunReceipt, refused: bool) -> bool:
     return receipt.holds_lock
 
 
+def _on_time(receipt: RunReceipt) -> bool:
+    """The offset of a spread is no delay, unless it counts from the end of a freeze."""
+    status, due = receipt.status, receipt.spec.scheduled_at
+    if names.THAWED_AT not in receipt.metadata.annotations:
+        due = time_in(receipt, names.SPREAD_UNTIL) or due
+        if status.reason == Reason.SPREAD:
+            return True
+    return status.let_go_at is not None and status.let_go_at - due <= ON_TIME
+
+
 def findings(receipt: RunReceipt, now: datetime) -> Findings:
     """Read the table's questions off a receipt."""
     status = receipt.status
@@ -239,19 +282,18 @@ def findings(receipt: RunReceipt, now: datetime) -> Findings:
     started = may_have_started(receipt)
     displaced = status.took_over_from
     lost = status.phase == Phase.UNKNOWN and status.let_go_at is not None
+    retry_pending, retried = retries.pending(receipt), retries.succeeded(receipt)
     return Findings(
         work=receipt.spec.work,
         mutated_before_lock=status.sidecar is not None and status.sidecar.mutated_before_lock,
         left_doubt=(receipt.final and status.effects is not None and status.effects.in_doubt > 0)
         or (displaced is not None and displaced.keys_in_doubt > 0),
         blind_takeover=displaced is not None and displaced.blind,
-        excused=status.reason in (Reason.SUSPENDED, Reason.DUPLICATE),
-        window_missed=_window_missed(receipt, unsuccessful, now),
-        on_time=status.let_go_at is not None
-        and status.let_go_at - receipt.spec.scheduled_at <= ON_TIME
-        and not unsuccessful,
-        stale_lock_kept=_stale_lock_kept(receipt, refused),
-        invalid_setting=status.reason == Reason.INVALID_SETTING,
+        excused=status.reason in (Reason.SUSPENDED, Reason.DUPLICATE, Reason.NOT_OWED),
+        window_missed=not (retry_pending or retried) and _window_missed(receipt, unsuccessful, now),
+        on_time=_on_time(receipt) and not unsuccessful,
+        stale_lock_kept=not (retry_pending or retried) and _stale_lock_kept(receipt, refused),
+        invalid_setting=status.reason == Reason.INVALID_SETTING and not retries.is_retry(receipt),
         dirty_skip=away and status.read_before_lock != ReadState.NOT_READ,
         interrupted=started and (lost or status.phase in (Phase.FAILED, Phase.DISPLACED)),
         stopped_early=status.phase == Phase.SUCCEEDED and not succeeded,
@@ -260,6 +302,11 @@ def findings(receipt: RunReceipt, now: datetime) -> Findings:
         live_lock_refused=refused and status.lock is not None and status.lock.state == LockState.LIVE,
         cannot_start=failing.cannot_start,
         keeps_failing=failing.escalate_after is not None and failing.in_a_row >= failing.escalate_after,
+        frozen=status.reason == Reason.FROZEN,
+        upstream_failed=status.reason == Reason.UPSTREAM_FAILED and not retries.is_retry(receipt),
+        retry_pending=retry_pending,
+        retried=retried,
+        is_retry=retries.is_retry(receipt),
     )
 
 
@@ -268,10 +315,13 @@ def judge(receipt: RunReceipt, now: datetime) -> Decision:
 
 
 def handed_action(receipt: RunReceipt, now: datetime) -> NextAction:
-    """The next action that the following run is told of. The two rules about failing are meant for people only."""
-    if receipt.status.rule not in (CANNOT_START, KEEPS_FAILING):
+    """The next action that the following run is told of. These rules are meant for people only."""
+    if receipt.status.rule not in (CANNOT_START, KEEPS_FAILING, UPSTREAM_FAILED, "retry-pending"):
         return receipt.status.next_action
-    return decide(findings(receipt, now)._replace(cannot_start=False, keeps_failing=False)).rule.action
+    found = findings(receipt, now)
+    return decide(
+        found._replace(cannot_start=False, keeps_failing=False, upstream_failed=False, retry_pending=False)
+    ).rule.action
 
 
 def _because(clauses: list[Clause], found: Findings) -> str:

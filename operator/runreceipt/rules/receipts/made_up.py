@@ -15,6 +15,7 @@ from runreceipt.model import names
 from runreceipt.model.action import RunAction
 from runreceipt.model.base import Shape
 from runreceipt.model.receipt import RunReceipt
+from runreceipt.rules.receipts.annotations import annotated, time_in
 
 
 class MadeFor(StrEnum):
@@ -44,10 +45,14 @@ def rerun_job_name(cronjob: str, action: RunAction) -> str:
     return f"{cronjob[:37].rstrip('-.')}-rerun-{action.uid[:8]}"
 
 
+def short_name(cronjob: str) -> str:
+    """The start of the name of a retry's or a backfill's Job, which no other CronJob shares."""
+    return cronjob if len(cronjob) <= 37 else f"{cronjob[:30].rstrip('-.')}-{names.digest(cronjob, length=6)}"
+
+
 def named_slot(receipt: RunReceipt) -> datetime | None:
     """The slot that a Manual receipt's Job ran for, if it named one."""
-    text = receipt.metadata.annotations.get(names.SLOT)
-    return datetime.fromisoformat(text) if text else None
+    return time_in(receipt, names.SLOT)
 
 
 def slot_of(receipt: RunReceipt) -> datetime:
@@ -60,8 +65,13 @@ def is_lock_only(receipt: RunReceipt) -> bool:
     return names.LOCK_ONLY in receipt.metadata.annotations
 
 
+def made_for(receipt: RunReceipt) -> str:
+    """Empty unless the operator created the run's Job."""
+    return receipt.metadata.annotations.get(names.MADE_FOR, "")
+
+
 def counts_at_its_slot(receipt: RunReceipt) -> bool:
-    return receipt.metadata.annotations.get(names.MADE_FOR, MadeFor.RERUN) != MadeFor.RERUN
+    return made_for(receipt) not in ("", MadeFor.RERUN)
 
 
 def is_behind(receipt: RunReceipt) -> bool:
@@ -118,5 +128,4 @@ def with_ranges(receipt: RunReceipt, more: tuple[Range, ...]) -> RunReceipt:
             merged[-1] = replace(found, first=merged[-1].first, count=merged[-1].count + found.count)
         else:
             merged.append(found)
-    annotations = {**receipt.metadata.annotations, names.MADE_UP: msgspec.json.encode(merged).decode()}
-    return replace(receipt, metadata=replace(receipt.metadata, annotations=annotations))
+    return annotated(receipt, {names.MADE_UP: msgspec.json.encode(merged).decode()})

@@ -1,6 +1,7 @@
 """A receipt's outcome in a sentence or two."""
 
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.receipt import (
     Attempt,
     Lock,
@@ -13,7 +14,7 @@ from runreceipt.model.receipt import (
 )
 from runreceipt.rules.causes import reasons
 from runreceipt.rules.causes.messages import clip
-from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts import made_up, retries
 from runreceipt.rules.receipts.decision_table import may_have_started, turned_away
 
 MESSAGE_SHOWN = 300
@@ -35,6 +36,9 @@ PLAIN: dict[str, str] = {
     Reason.STARTING: "None of its containers has started yet.",
     Reason.STOPPING: "It is ending, and its pods have not yet stopped.",
     Reason.CRONJOB_GONE: "Its CronJob was deleted, so its Job was not started.",
+    Reason.NOT_OWED: "It was not run, because its slot no longer needs it.",
+    Reason.UPSTREAM_PENDING: "Waiting for a CronJob that it runs after.",
+    Reason.UPSTREAM_FAILED: "It was not run, because a CronJob that it runs after did not succeed in time.",
     Reason.ORPHANED: "Its Job was deleted without its pods, and they still run.",
     Reason.REPLACED: "Kubernetes replaced it with a newer slot's Job.",
 }
@@ -94,6 +98,10 @@ def _outcome(receipt: RunReceipt) -> str:
     match status.reason:
         case Reason.LOCK_HELD:
             return f"Waiting: {_held(status.lock)}"
+        case Reason.FROZEN:
+            return "It was not run, because of a freeze" if receipt.final else "Waiting for a freeze to end"
+        case Reason.SPREAD:
+            return "It was not run before its window closed" if receipt.final else "Waiting for its turn in the spread"
         case Reason.KEY_HELD:
             if status.message:
                 return f"Waiting for key {receipt.spec.duplicate_key}"
@@ -137,6 +145,18 @@ def _cause(receipt: RunReceipt) -> list[str]:
     return parts
 
 
+def _retries(receipt: RunReceipt) -> list[str]:
+    found, due = retries.of(receipt), receipt.status.next_retry_at
+    if found is None:
+        return []
+    if found.state == retries.State.DUE and due:
+        return [f"Retry {found.made + 1} of {found.limit} is due at {due:%H:%M:%S} UTC"]
+    if found.state == retries.State.GIVEN_UP:
+        made = f"It was retried {_count(found.made, 'time')}, and not again" if found.made else "It was not retried"
+        return [f"{made}, because {found.because}"]
+    return [f"Retry {found.made} of {found.limit} {'succeeded' if retries.succeeded(receipt) else 'is under way'}"]
+
+
 def summarize(receipt: RunReceipt) -> str:
     status, lock = receipt.status, receipt.status.lock
     cause, failing = status.cause, status.failing
@@ -161,6 +181,9 @@ def summarize(receipt: RunReceipt) -> str:
         count = sum(found.count for found in ranges)
         some = f"{count} of its {status.slots.count} slots {'has' if count == 1 else 'have'} been made up"
         parts.append(f"Made up by {ranges[-1].run_id}" if status.slots.count == 1 else some)
+    parts += _retries(receipt)
+    if passed := receipt.metadata.annotations.get(names.OVERRIDE_FREEZE):
+        parts.append(f"It overrode {passed}")
     if status.took_over_from:
         parts.append(f"It took the lock over from {status.took_over_from.run_id}")
     elif status.waited_for and status.let_go_at:

@@ -14,6 +14,9 @@ class WaitReason(NamedTuple):
 
 WAITS: dict[str, WaitReason] = {
     Reason.CRONJOB_GONE: WaitReason(Reason.CRONJOB_GONE),
+    Reason.FROZEN: WaitReason(Reason.FROZEN),
+    Reason.SPREAD: WaitReason(Reason.SPREAD),
+    Reason.UPSTREAM_PENDING: WaitReason(Reason.UPSTREAM_FAILED),
     Reason.LOCK_HELD: WaitReason(Reason.CLEAN_LOCK_SKIP, contention=True),
     Reason.KEY_HELD: WaitReason(Reason.KEY_HELD, contention=True),
 }

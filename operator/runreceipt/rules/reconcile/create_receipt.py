@@ -4,13 +4,16 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.builtin.batch import CronJob, Job, WholeCronJob, WholeJob
 from runreceipt.model.receipt import Condition, RunReceipt, Sidecar, Trigger
 from runreceipt.model.settings import Settings
 from runreceipt.rules.facts import Write
 from runreceipt.rules.gate import admitted
 from runreceipt.rules.guard import eligibility
-from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts import made_up, retries
+from runreceipt.rules.receipts.annotations import annotated
+from runreceipt.rules.receipts.made_up import MadeFor
 from runreceipt.rules.receipts.verdict import amend, second
 from runreceipt.rules.reconcile import empty_slots, track_job
 from runreceipt.rules.runs import receipt_spec
@@ -65,15 +68,32 @@ def _blank_manual(snapshot: Snapshot, name: str, job: Job, settings: Settings) -
             snapshot.uncached.read(CronJob, job.namespace, snapshot.name)
         if not (own and cronjob and eligibility.does_the_same_work(own.spec, cronjob.spec)):
             return receipt_spec.as_lock_only(receipt, job)
-    if not (action_name := job.metadata.annotations.get(names.ACTION)):
+    return _with_origin(snapshot, job, receipt)
+
+
+def _with_origin(snapshot: Snapshot, job: Job, receipt: RunReceipt) -> RunReceipt:
+    """Note why the operator made the Job. Anyone can give a Job these annotations, so their source must name it."""
+    given, read = job.metadata.annotations, snapshot.uncached.read
+    source = (given.get(names.RETRY_OF) or given.get(names.ACTION, ""))[:253]
+    if not source:
         return receipt
-    # Anyone who can create a Job can give it this annotation, so the RunAction itself must name the Job.
-    action = snapshot.uncached.read(RunAction, job.namespace, action_name[:253])
-    if action is None or made_up.rerun_job_name(snapshot.name, action) != job.name:
-        return receipt
-    made_for = made_up.MadeFor.RERUN_SLOT if action.spec.slot else made_up.MadeFor.RERUN
-    noted = {names.MADE_FOR: made_for.value, names.ACTION: action.name, names.REQUESTED_BY: action.spec.requested_by}
-    return replace(receipt, metadata=replace(receipt.metadata, annotations={**receipt.metadata.annotations, **noted}))
+    if given.get(names.MADE_FOR) == MadeFor.RETRY:
+        slot = read(RunReceipt, job.namespace, source)
+        if slot is None or (state := retries.of(slot)) is None or state.job != job.name:
+            return receipt
+        spec = replace(receipt.spec, window_closes_at=slot.spec.window_closes_at, duplicate_key=slot.spec.duplicate_key)
+        return annotated(replace(receipt, spec=spec), {names.MADE_FOR: MadeFor.RETRY.value, names.RETRY_OF: source})
+    if given.get(names.MADE_FOR) == MadeFor.BACKFILL:
+        backfill = read(RunBackfill, job.namespace, source)
+        if backfill is None or backfill.status is None or backfill.status.job != job.name:
+            return receipt
+        made_for, by = MadeFor.BACKFILL, backfill.spec.requested_by
+    else:
+        action = read(RunAction, job.namespace, source)
+        if action is None or made_up.rerun_job_name(snapshot.name, action) != job.name:
+            return receipt
+        made_for, by = MadeFor.RERUN_SLOT if action.spec.slot else MadeFor.RERUN, action.spec.requested_by
+    return annotated(receipt, {names.MADE_FOR: made_for.value, names.ACTION: source, names.REQUESTED_BY: by})
 
 
 def _knows_enough(snapshot: Snapshot, job: Job) -> bool:
@@ -98,7 +118,7 @@ def _open(snapshot: Snapshot, job: Job) -> list[Write]:
             if slot
             else _blank_manual(snapshot, name, job, settings)
         )
-    hold = snapshot.lock_of(settings, gated=gated)
+    hold = receipt_spec.hold_for(snapshot, stored, settings) if gated else snapshot.lock_of(settings, gated=False)
     receipt = amend(
         stored,
         job_name=job.name,

@@ -21,7 +21,7 @@ from runreceipt.model.receipt import (
 from runreceipt.rules.facts import Write, save
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.receipts.verdict import amend, second, store, unwitnessed
-from runreceipt.rules.runs import failures, merge_report, pods, receipt_spec, side_effects
+from runreceipt.rules.runs import failures, merge_report, pods, receipt_spec, retry_policy, side_effects
 from runreceipt.rules.runs.job_state import Run
 from runreceipt.rules.settings import effective
 from runreceipt.rules.snapshot import Snapshot
@@ -40,7 +40,7 @@ def close(snapshot: Snapshot, receipt: RunReceipt, phase: Phase, reason: str, at
     final = amend(
         receipt, phase=phase, reason=str(reason), finished_at=at, next_retry_at=retry, hold=hold, history=past
     )
-    return failures.counted(snapshot, final)
+    return retry_policy.with_first(snapshot, failures.counted(snapshot, final))
 
 
 def _turned_away(run: Run, receipt: RunReceipt) -> TurnedAway | None:

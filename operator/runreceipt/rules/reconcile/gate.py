@@ -10,16 +10,18 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import Job
-from runreceipt.model.effect import EffectKind
+from runreceipt.model.effect import EffectKind, EffectState
 from runreceipt.model.receipt import Phase, Reason, RunReceipt, Trigger
 from runreceipt.model.settings import OnLocked
 from runreceipt.rules.facts import Write, save
 from runreceipt.rules.gate import admitted, checks
-from runreceipt.rules.locks import grants, leases, staleness
-from runreceipt.rules.receipts import waits
+from runreceipt.rules.gate.findings import Candidate, Prepare, Skip, Wait
+from runreceipt.rules.locks import grants, leases, release, staleness
+from runreceipt.rules.receipts import made_up, retries, waits
+from runreceipt.rules.receipts.annotations import annotated
 from runreceipt.rules.receipts.verdict import amend, second, store
 from runreceipt.rules.reconcile.finish import close
-from runreceipt.rules.runs import handoff, run_cause, side_effects
+from runreceipt.rules.runs import handoff, receipt_spec, run_cause, side_effects
 from runreceipt.rules.runs.job_state import Run
 
 # The waiters note a new holder only after this long, so that their writes do not delay its start.
@@ -36,39 +38,55 @@ def _give_up(run: Run, receipt: RunReceipt) -> list[Write]:
 
 def _too_late(run: Run, receipt: RunReceipt, *, blocked: bool) -> bool:
     """A Job that nothing held up runs late, as it would unguarded, unless its window was set or it has a successor."""
-    snapshot, spec = run.snapshot, receipt.spec
-    if spec.trigger == Trigger.MANUAL or receipt.holds_lock:
+    snapshot, spec, slot = run.snapshot, receipt.spec, made_up.slot_of(receipt)
+    if retries.is_retry(receipt):
+        blocked = True  # it never starts outside its slot's window
+    elif spec.trigger == Trigger.MANUAL or receipt.holds_lock:
         return False
     closed = spec.window_closes_at is not None and snapshot.reached_or_wake(spec.window_closes_at)
     if closed and (blocked or run.settings.window is not None):
         return True
-    if any(job.slot is not None and job.slot > spec.scheduled_at for job in snapshot.jobs):
+    if any(job.slot is not None and job.slot > slot for job in snapshot.jobs):
         return blocked or closed
-    following = (
-        snapshot.next_slot(spec.scheduled_at) if snapshot.cronjob and not snapshot.cronjob.spec.suspend else None
-    )
+    following = snapshot.next_slot(slot) if snapshot.cronjob and not snapshot.cronjob.spec.suspend else None
     return blocked and following is not None and snapshot.reached_or_wake(following)
 
 
-def _wait(run: Run, receipt: RunReceipt, wait: checks.Wait) -> list[Write]:
+def _giving_back(run: Run, receipt: RunReceipt) -> tuple[RunReceipt, list[Write]]:
+    """A run that waits for an earlier check holds no lock and no key. The writes come after that of the receipt."""
     snapshot = run.snapshot
+    receipt = release.given_back(snapshot, amend(receipt, lock=None))
+    for claim in snapshot.known.unsettled_of(snapshot.namespace, snapshot.name):
+        if claim.status.job_uid == run.job_uid and claim.spec.kind == EffectKind.DUPLICATE_KEY:
+            # This changes the receipt, so another leader that is starting the run under the claim loses its write.
+            receipt = annotated(receipt, {names.KEY_GIVEN_BACK: claim.metadata.resource_version})
+            return receipt, [save(side_effects.settled(claim, EffectState.ABORTED, snapshot.now))]
+    return receipt, []
+
+
+def _wait(run: Run, receipt: RunReceipt, wait: Wait) -> list[Write]:
+    snapshot, contention = run.snapshot, waits.WAITS[wait.reason].contention
+    receipt, afterwards = (receipt, []) if contention else _giving_back(run, receipt)
     receipt = amend(receipt, reason=wait.reason.value, message=wait.message, lock=wait.lock or receipt.status.lock)
     receipt = run_cause.with_blockers_cause(snapshot, receipt)
-    skips = run.settings.on_locked == OnLocked.SKIP and waits.WAITS[wait.reason].contention and not wait.soon
-    if skips or _too_late(run, receipt, blocked=True):
+    patient = wait.soon or made_up.made_for(receipt) == made_up.MadeFor.BACKFILL
+    if (run.settings.on_locked == OnLocked.SKIP and contention and not patient) or _too_late(
+        run, receipt, blocked=True
+    ):
         return _give_up(run, receipt)
     if not snapshot.config.guard and not (wait.soon and receipt.status.lock and receipt.status.lock.takeover is None):
         return _give_up(run, amend(receipt, message="The guard was being drained"))
     if wait.until is not None:
         snapshot.wake_at(wait.until)
     hold = receipt.status.hold
-    lease = snapshot.known.lease(hold.lease) if hold and run.stored.status.reason == Reason.LOCK_HELD else None
+    in_line = contention and run.stored.status.reason == Reason.LOCK_HELD
+    lease = snapshot.known.lease(hold.lease) if hold and in_line else None
     if lease and lease.spec.acquire_time and not snapshot.reached_or_wake(lease.spec.acquire_time + HANDOVER):
         return []
-    return store(run.stored, receipt, snapshot.now)
+    return store(run.stored, receipt, snapshot.now) + afterwards
 
 
-def _start(run: Run, candidate: checks.Candidate) -> list[Write]:
+def _start(run: Run, candidate: Candidate) -> list[Write]:
     """Take the lock, then claim the key, then store the decision to resume the Job."""
     snapshot, receipt, job, now = run.snapshot, candidate.receipt, candidate.job, second(run.snapshot.now)
     if _too_late(run, receipt, blocked=waits.is_blocked(receipt)):
@@ -82,12 +100,14 @@ def _start(run: Run, candidate: checks.Candidate) -> list[Write]:
         receipt = amend(receipt, lock=staleness.own_lock(run, receipt))
     receipt = amend(receipt, reason=Reason.STARTING.value, message="")
     key = checks.read_key(candidate)
-    if checks.has_key(candidate) and not (key and key.unsettled):
+    if checks.has_key(candidate):
         if writes or not receipt.uid:  # a claim names a stored receipt, and comes after the lock
             return writes + store(run.stored, receipt, snapshot.now)
         kind, text = EffectKind.DUPLICATE_KEY, receipt.spec.duplicate_key
         claim = side_effects.claim(snapshot, receipt, run.settings, key, kind=kind, key=text, claim_id=job.uid, at=now)
-        writes = [save(claim)]
+        # A claim that is already this run's is written again, which defeats a write that would give it back.
+        tries = key.status.claim_try + 1 if key else 0
+        writes = [save(replace(claim, status=replace(claim.status, claim_try=tries)))]
     receipt = amend(
         receipt,
         phase=Phase.RUNNING,
@@ -103,8 +123,8 @@ def _under_current_settings(run: Run, receipt: RunReceipt) -> RunReceipt | None:
     snapshot, status = run.snapshot, receipt.status
     if snapshot.cronjob is None or snapshot.cronjob.uid != receipt.spec.cron_job_uid:
         return receipt
-    wanted, hold = snapshot.lock_of(run.settings, gated=True), status.hold
-    same_lock = (wanted and (wanted.lease, wanted.mode)) == (hold and (hold.lease, hold.mode))
+    wanted, hold = receipt_spec.hold_for(snapshot, receipt, run.settings), status.hold
+    same_lock = (wanted and (wanted.lease, wanted.mode)) == (hold and (names.first_seat(hold.lease), hold.mode))
     # A run that has been granted its lock starts with that one.
     if hold and (receipt.holds_lock or leases.names_run(snapshot.known.lease(hold.lease), receipt)):
         same_lock = True
@@ -122,16 +142,16 @@ def decide(run: Run, stored: RunReceipt, job: Job) -> list[Write]:
     receipt = _under_current_settings(run, stored)
     if receipt is None:
         return []
-    candidate = checks.Candidate(run.snapshot, job, receipt, run.settings)
-    match checks.first_finding(candidate):
-        case checks.Prepare(writes):
+    receipt, finding, _ = checks.run_chain(Candidate(run.snapshot, job, receipt, run.settings))
+    match finding:
+        case Prepare(writes):
             return writes
-        case checks.Skip(reason, message):
+        case Skip(reason, message):
             lock = receipt.status.lock if receipt.holds_lock else None
             return _close(run, amend(receipt, message=message, lock=lock), Phase.SKIPPED, reason)
-        case checks.Wait() as wait:
+        case Wait() as wait:
             return _wait(run, receipt, wait)
-    return _start(run, candidate)
+    return _start(run, Candidate(run.snapshot, job, receipt, run.settings))
 
 
 def resume(run: Run, job: Job) -> list[Write]:
@@ -141,10 +161,10 @@ def resume(run: Run, job: Job) -> list[Write]:
     if receipt.holds_lock and (hold := receipt.status.hold):
         confirmed = grants.confirmed(snapshot, receipt)
         if confirmed is None:
-            return leases.prepare(snapshot, hold)
+            return grants.prepare(snapshot, hold)
         if not confirmed:
             current = snapshot.uncached.read(Job, job.namespace, job.name)
-            withdrawn = amend(grants.without_grant(receipt), phase=Phase.WAITING, let_go_at=None)
+            withdrawn = amend(release.without_grant(receipt), phase=Phase.WAITING, let_go_at=None)
             return store(receipt, withdrawn, snapshot.now) if current and current.at_gate else []
         annotations[names.FENCING_TOKEN] = str(hold.fencing_token)
     spec: dict[str, object] = {"suspend": False}

@@ -5,10 +5,12 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
+from runreceipt.model import names
 from runreceipt.model.receipt import HoldMode, RunReceipt
 from runreceipt.rules.facts import Write
-from runreceipt.rules.locks import grants, leases
-from runreceipt.rules.reconcile import create_receipt, empty_slots, retention, track_job
+from runreceipt.rules.locks import grants, release, seats
+from runreceipt.rules.receipts import retries
+from runreceipt.rules.reconcile import backfill, create_receipt, empty_slots, retention, retry, track_job
 from runreceipt.rules.runs import side_effects
 from runreceipt.rules.snapshot import Snapshot
 
@@ -26,7 +28,7 @@ def _tidy(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
     job = snapshot.known.job(status.job_uid)
     if job is not None and not job.outcome and not job.metadata.deletion_timestamp and (job.at_gate or status.stop):
         return [Write("delete", job)]
-    return grants.release(snapshot, receipt)
+    return release.free_leases(snapshot, receipt)
 
 
 def _keep_leases(snapshot: Snapshot) -> list[Write]:
@@ -35,12 +37,14 @@ def _keep_leases(snapshot: Snapshot) -> list[Write]:
     holds = [own] if own and snapshot.config.guard else []
     holds += [r.status.hold for r in snapshot.receipts if r.status.hold and not r.final]
     for hold in holds:
-        if hold.mode != HoldMode.WITNESS and (writes := leases.prepare(snapshot, hold)):
+        if hold.mode != HoldMode.WITNESS and (writes := grants.prepare(snapshot, hold)):
             return writes
+    needed = {names.first_seat(hold.lease) for hold in (*holds, own) if hold}
+    needed |= {lock.lease for hold in holds if (lock := seats.one_seat_lock(snapshot, hold))}
     return [
         Write("delete", lease)
         for lease in snapshot.known.leases_kept_by(snapshot.namespace, snapshot.name)
-        if (own is None or lease.id != own.lease)
+        if names.first_seat(lease.id) not in needed
         and lease.record.holder is None
         and not snapshot.known.claimants(lease.id)
     ]
@@ -58,10 +62,14 @@ def _tasks(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[], list[Write]]]
                 receipt.name,
                 partial(track_job.advance if receipt.status.job_uid else empty_slots.advance, snapshot, receipt),
             )
-            yield f"{receipt.name} lock", partial(grants.release, snapshot, receipt)
+            yield f"{receipt.name} lock", partial(release.free_leases, snapshot, receipt)
     yield "new receipt", partial(create_receipt.open_next, snapshot)
     yield "leases", partial(_keep_leases, snapshot)
     yield "made-up slots", partial(retention.note_made_up, snapshot)
+    for receipt in snapshot.receipts:
+        if retries.pending(receipt):
+            yield f"{receipt.name} retry", partial(retry.advance, snapshot, receipt)
+    yield "backfills", partial(backfill.advance, snapshot)
     yield "folding", partial(retention.fold, snapshot)
     yield "pruning", partial(retention.prune, snapshot)
 

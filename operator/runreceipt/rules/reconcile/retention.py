@@ -6,8 +6,11 @@ from itertools import pairwise
 
 from runreceipt.model.receipt import NextAction, RunReceipt, Slots, Trigger
 from runreceipt.rules.facts import Write, save
-from runreceipt.rules.receipts import made_up, outcomes
+from runreceipt.rules.gate import after
+from runreceipt.rules.locks import release
+from runreceipt.rules.receipts import made_up, outcomes, retries
 from runreceipt.rules.receipts.verdict import amend, store
+from runreceipt.rules.runs import slot_job
 from runreceipt.rules.settings import policies
 from runreceipt.rules.snapshot import Snapshot
 
@@ -27,9 +30,7 @@ def _story(receipt: RunReceipt) -> tuple[object, ...]:
 def _is_bare(snapshot: Snapshot, receipt: RunReceipt) -> bool:
     """It records a slot that never ran, and neither a Job nor a Lease points at it any more."""
     status = receipt.status
-    lease = snapshot.known.lease(status.hold.lease) if status.hold else None
-    holder = lease.record.holder if lease else None
-    in_use = snapshot.known.job(status.job_uid) is not None or (holder is not None and holder.key == receipt.key)
+    in_use = snapshot.known.job(status.job_uid) is not None or bool(release.leases_naming(snapshot, receipt))
     return receipt.never_ran and not in_use and not status.supersedes
 
 
@@ -55,6 +56,8 @@ def fold(snapshot: Snapshot) -> list[Write]:
     scheduled = [r for r in snapshot.receipts if r.spec.trigger == Trigger.SCHEDULE]
     scheduled.sort(key=lambda r: (r.status.slots.first, -r.status.slots.count))
     for earlier, later in pairwise(scheduled):
+        if retries.pending(earlier) or retries.pending(later):
+            continue
         if not earlier.never_ran or earlier.spec.cron_job_uid != later.spec.cron_job_uid:
             continue
         range_, following = earlier.status.slots, later.status.slots
@@ -88,6 +91,22 @@ def fold(snapshot: Snapshot) -> list[Write]:
     return []
 
 
+def _awaited(snapshot: Snapshot) -> Iterator[RunReceipt | None]:
+    """The receipts that a retry, a backfill or a run downstream has yet to read."""
+    for receipt in snapshot.receipts:
+        if retries.pending(receipt) and (state := retries.of(receipt)):
+            yield from (receipt, slot_job.receipt_of(snapshot, state.job) if state.job else None)
+    for backfill in snapshot.known.backfills_of(snapshot.namespace, snapshot.name):
+        if backfill.active:
+            first, last, job = backfill.spec.first, backfill.spec.last, backfill.status.job if backfill.status else ""
+            scheduled = (r for r in snapshot.receipts if r.spec.trigger == Trigger.SCHEDULE)
+            yield from (r for r in scheduled if r.status.slots.first <= last and r.status.slots.last >= first)
+            yield slot_job.receipt_of(snapshot, job) if job else None
+    for waiter in snapshot.known.downstream_of(snapshot.namespace, snapshot.name):
+        if snapshot.name not in after.noted_as_done(waiter) and (slot := after.awaited_slot(snapshot, waiter)):
+            yield after.receipt_of(snapshot, slot)
+
+
 def prune(snapshot: Snapshot) -> list[Write]:
     keep = policies.retention(snapshot.governing, snapshot.config.retention)
     receipts = snapshot.receipts
@@ -111,6 +130,7 @@ def prune(snapshot: Snapshot) -> list[Write]:
             outcomes.unpaid(snapshot.known.receipts_in(snapshot.namespace, q)) for q in {r.spec.queue for r in trouble}
         ]
     kept += [run for run, _, _ in _unnoted(snapshot)]
+    kept += _awaited(snapshot)
     # A slot that is being made up keeps its receipt, which is where the result will be noted.
     running_for = {made_up.named_slot(r) for r in receipts if not r.final} - {None}
     kept += [r for r in receipts for slot in running_for if slot and made_up.covers(r, slot)]

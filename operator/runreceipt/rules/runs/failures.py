@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from runreceipt.model.receipt import Phase, Reason, RunReceipt, Trigger
+from runreceipt.rules.receipts import retries
 from runreceipt.rules.receipts.decision_table import may_have_started
 from runreceipt.rules.receipts.outcomes import is_success
 from runreceipt.rules.receipts.verdict import amend, with_failing
@@ -36,7 +37,8 @@ def _has_failed(receipt: RunReceipt) -> bool:
 def _ends_the_row(receipt: RunReceipt) -> bool:
     """An Unknown slot may have succeeded. A slot that was skipped or displaced neither counts nor ends the row."""
     status = receipt.status
-    return is_success(receipt) or status.phase == Phase.UNKNOWN or status.reason == Reason.DUPLICATE
+    succeeded = is_success(receipt) or retries.succeeded(receipt)
+    return succeeded or status.phase == Phase.UNKNOWN or status.reason == Reason.DUPLICATE
 
 
 def _failed_before(snapshot: Snapshot, receipt: RunReceipt) -> int:

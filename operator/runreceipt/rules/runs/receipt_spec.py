@@ -11,6 +11,7 @@ from runreceipt.model.builtin.batch import Job
 from runreceipt.model.receipt import (
     Condition,
     Hold,
+    HoldMode,
     Mutation,
     NextAction,
     Phase,
@@ -23,7 +24,7 @@ from runreceipt.model.receipt import (
     WindowCost,
 )
 from runreceipt.model.settings import Settings, Work
-from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts import outcomes, retries
 from runreceipt.rules.receipts.decision_table import LOCK_SKIPS
 from runreceipt.rules.receipts.verdict import second
 from runreceipt.rules.settings.effective import flag, render_key
@@ -69,7 +70,10 @@ def blank_receipt(
 ) -> RunReceipt:
     """A receipt that is not stored yet, with no verdict."""
     zone = snapshot.zone
-    closes = slot + settings.window if settings.window else start_deadline(snapshot, slot) or snapshot.next_slot(slot)
+    # startingDeadlineSeconds is often 100, which would leave no time for a spread, an upstream or a retry.
+    waits_by_design = snapshot.guarded and bool(settings.spread or settings.after or settings.retry)
+    deadline = None if waits_by_design else start_deadline(snapshot, slot)
+    closes = slot + settings.window if settings.window else deadline or snapshot.next_slot(slot)
     named_slot = manual_job.named_slot if manual_job else None
     return RunReceipt(
         metadata=Meta(
@@ -113,10 +117,20 @@ def wanted_hold(snapshot: Snapshot, settings: Settings, *, gated: bool) -> Hold 
     return snapshot.lock_of(settings, gated=gated)
 
 
+def hold_for(snapshot: Snapshot, receipt: RunReceipt, settings: Settings) -> Hold | None:
+    """The lock of a guarded run. A retry with none takes its CronJob's own, so that it can be judged stale."""
+    hold = snapshot.lock_of(settings, gated=True)
+    if hold is None and retries.is_retry(receipt):
+        return Hold(
+            name=snapshot.name, lease=names.own_lease(snapshot.namespace, snapshot.name), mode=HoldMode.BEFORE_START
+        )
+    return hold
+
+
 def lease_not_taken(snapshot: Snapshot, settings: Settings, hold: Hold | None) -> str:
     """The Lease that a run would wait for if it were guarded and started now, unless that is the one it has."""
     wanted = snapshot.lock_of(settings, gated=True)
-    return wanted.lease if wanted and not (hold and hold.lease == wanted.lease) else ""
+    return wanted.lease if wanted and not (hold and names.first_seat(hold.lease) == wanted.lease) else ""
 
 
 def as_lock_only(receipt: RunReceipt, job: Job) -> RunReceipt:

@@ -5,9 +5,12 @@ from datetime import datetime, tzinfo
 
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Owner
-from runreceipt.model.builtin.batch import WholeCronJob, WholeJob
+from runreceipt.model.builtin.batch import Job, WholeCronJob, WholeJob
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.rules.facts import Write
 from runreceipt.rules.guard import slot_variables
 from runreceipt.rules.runs import receipt_spec
+from runreceipt.rules.snapshot import Snapshot
 
 
 def for_slot(cronjob: WholeCronJob, name: str, slot: datetime, zone: tzinfo, notes: Mapping[str, str]) -> WholeJob:
@@ -25,3 +28,22 @@ def for_slot(cronjob: WholeCronJob, name: str, slot: datetime, zone: tzinfo, not
         ),
     )
     return WholeJob(metadata=metadata, spec=slot_variables.with_slot(template["spec"], slot, zone))
+
+
+def receipt_of(snapshot: Snapshot, name: str) -> RunReceipt | None:
+    """The receipt of the first Job that had this name."""
+    return min((r for r in snapshot.receipts if r.status.job_name == name), key=lambda r: r.created, default=None)
+
+
+def create_once(snapshot: Snapshot, name: str, slot: datetime, notes: Mapping[str, str]) -> list[Write]:
+    """Create a Job whose name has been stored beforehand, unless it exists or has left a receipt.
+
+    A history limit of 0 deletes a Job as it ends, so a missing Job does not show that it was never created.
+    """
+    read, namespace = snapshot.uncached, snapshot.namespace
+    if any(job.name == name for job in snapshot.jobs) or read.read(Job, namespace, name):
+        return []
+    if any(r.status.job_name == name for r in read.list_labelled(RunReceipt, namespace, names.CRONJOB, snapshot.name)):
+        return []
+    cronjob = read.read(WholeCronJob, namespace, snapshot.name)
+    return [Write("create", for_slot(cronjob, name, slot, snapshot.zone, notes))] if cronjob else []

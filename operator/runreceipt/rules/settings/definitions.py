@@ -14,6 +14,8 @@ from runreceipt.model.settings import LockMode, OnLocked, Takeover, Work
 # With its prefix, a lock's name must fit in the 253 characters of a Lease's name.
 LONGEST_VALUE = 200
 MOST_SLOTS = 10000
+MOST_RETRIES = 10
+MOST_UPSTREAMS = 10
 
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
@@ -25,7 +27,7 @@ SUBDOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
 _BRACED = re.compile(r"\{([^{}]*)\}")
 _PLACEHOLDERS = ("date", "hour")
 
-Value = str | bool | int | timedelta | None
+Value = str | bool | int | timedelta | tuple[str, ...] | None
 
 
 def nearest(text: str, options: Iterable[str]) -> str:
@@ -94,6 +96,29 @@ def _count_or_off(text: str) -> int:
     return int(text)
 
 
+def _retries(text: str) -> int:
+    if text.lower() in (*_OFF, "0"):
+        return 0
+    if not re.fullmatch(r"[0-9]+", text) or int(text) > MOST_RETRIES:
+        raise ValueError(f"{text!r} is neither a number of retries from 1 to {MOST_RETRIES} nor off")
+    return int(text)
+
+
+def _cronjob_names(text: str) -> tuple[str, ...]:
+    """Commas, spaces or the brackets of a YAML list may stand between the names."""
+    if text.lower() in _OFF:
+        return ()
+    words = [word.removeprefix("cronjob/") for word in re.findall(r"[^\s,;\[\]\"']+", text.lower())]
+    for word in words:
+        if "/" in word:
+            raise ValueError(f"{word!r} is in another namespace, and only a CronJob of the same one can be named")
+        if len(word) > 52 or not SUBDOMAIN.fullmatch(word):
+            raise ValueError(f"{word!r} is not a CronJob's name")
+    if not 1 <= len(set(words)) <= MOST_UPSTREAMS:
+        raise ValueError(f"{text!r} does not name from 1 to {MOST_UPSTREAMS} CronJobs")
+    return tuple(dict.fromkeys(words))
+
+
 def lock_name(text: str) -> str:
     """A lock's name, without `cluster/`."""
     name = text.strip().lower()
@@ -106,7 +131,8 @@ def lock_name(text: str) -> str:
     )
 
 
-def _lock(text: str) -> str:
+def any_lock_name(text: str) -> str:
+    """A lock's name, with or without `cluster/`."""
     scope, slash, name = text.partition("/")
     if not slash:
         return lock_name(text)
@@ -149,6 +175,8 @@ def spell(value: Value) -> str:
         return "off"
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, tuple):
+        return ",".join(value) or "off"
     if isinstance(value, timedelta):
         minutes, seconds = divmod(value.seconds, 60)
         parts = zip((value.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
@@ -186,7 +214,7 @@ TABLE = (
         "a name, or `cluster/NAME`",
         "the CronJob's own under `Forbid` or `Replace`; none under `Allow`",
         "Runs that name the same lock never overlap.",
-        _lock,
+        any_lock_name,
     ),
     Setting(
         "lock-mode",
@@ -219,9 +247,30 @@ TABLE = (
     Setting(
         "window",
         "a duration",
-        "`startingDeadlineSeconds`, else until the next slot",
+        "`startingDeadlineSeconds` unless `spread`, `after` or `retry` is set, else until the next slot",
         "How long after its slot a run may still start.",
         duration,
+    ),
+    Setting(
+        "spread",
+        "a duration, or `off`",
+        "`off`",
+        "A guarded run starts up to this long after its slot, at an offset that is the same for every slot.",
+        _duration_or_off,
+    ),
+    Setting(
+        "after",
+        "names of CronJobs in the namespace, or `off`",
+        "`off`",
+        "A guarded run waits until each of them has succeeded at its latest slot.",
+        _cronjob_names,
+    ),
+    Setting(
+        "retry",
+        "a number up to 10, or `off`",
+        "`off`",
+        "A guarded slot that fails or is refused its lock is run again this many times, inside its window.",
+        _retries,
     ),
     Setting(
         "stale-after",

@@ -12,14 +12,16 @@ from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.policy import ClusterPolicySpec, ClusterRunPolicy, Expression, Mode, Policy, Selector
 from runreceipt.model.settings import Retention
 from runreceipt.rules.settings import definitions as values
-from runreceipt.rules.settings import effective
+from runreceipt.rules.settings import effective, freezes
 
 # The API server selects Jobs for the webhook by exact label values, so these lists are the chart's too.
 GUARD_ON = ("true", "True", "TRUE")
 GUARD_OFF = ("false", "False", "FALSE")
 JOB_CONTROLLER = "kubernetes.io/job-controller"
 # Settings that hold no run back unless the CronJob is guarded.
-NEED_THE_GUARD = ("lock", "duplicate-key")
+NEED_THE_GUARD = ("lock", "duplicate-key", "spread", "after", "retry")
+# A guarded Job is skipped if one of these has a bad value, since it would run unprotected.
+PROTECTIVE = ("lock", "duplicate-key", "after")
 _LABEL = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 
@@ -126,7 +128,9 @@ def evasion(
 
 def binds(policy: Policy) -> bool:
     """Whether a CronJob would gain by getting out from under the policy."""
-    return bool(policy.spec.enforce) or (policy.spec.mode is Mode.DENY and policy.spec.require is not None)
+    return bool(policy.spec.enforce or policy.spec.freezes) or (
+        policy.spec.mode is Mode.DENY and policy.spec.require is not None
+    )
 
 
 def faults(policy: Policy) -> list[str]:
@@ -147,7 +151,7 @@ def faults(policy: Policy) -> list[str]:
             values.duration(spec.retention.trouble_for)
         except ValueError as error:
             found.append(f"spec.retention.troubleFor: {error}")
-    found += selector_faults(policy)
+    found += [*selector_faults(policy), *freezes.faults(policy), *capacity_faults(policy)]
     if isinstance(policy, ClusterRunPolicy):
         for lock in sorted(effective.grants([policy])):
             try:
@@ -155,6 +159,39 @@ def faults(policy: Policy) -> list[str]:
             except ValueError as error:
                 found.append(f"spec.clusterLocks: {error}")
     return found
+
+
+def capacity_faults(policy: Policy) -> list[str]:
+    found = []
+    for name in sorted(policy.spec.locks):
+        try:
+            if values.any_lock_name(name).startswith(names.CLUSTER_LOCK) and not isinstance(policy, ClusterRunPolicy):
+                raise ValueError("only a ClusterRunPolicy sets the capacity of a cluster lock")
+        except ValueError as error:
+            found.append(f"spec.locks.{name[:64]}: {error}")
+    return found
+
+
+def _is_named(text: str, lock: str) -> bool:
+    return "/".join(part.strip() for part in text.lower().split("/")) == lock
+
+
+def capacity(lock: str, namespace: str, namespace_labels: Mapping[str, str], policies: Iterable[Policy]) -> int:
+    """How many seats a named lock has: the smallest number that a policy gives, whatever CronJobs it selects.
+
+    Only a ClusterRunPolicy counts for a cluster lock, or for a lock that a ClusterRunPolicy enforces.
+    """
+    shared = lock.startswith(names.CLUSTER_LOCK)
+    relevant = [policy for policy in policies if shared or covers(policy, namespace, namespace_labels)]
+    admins = [policy for policy in relevant if isinstance(policy, ClusterRunPolicy)]
+    enforced = any(
+        values.setting_name(key) == "lock" and _is_named(text, lock)
+        for policy in admins
+        for key, text in policy.spec.enforce.items()
+    )
+    counted: Sequence[Policy] = admins if shared or enforced else relevant
+    given = (spec.capacity for policy in counted for name, spec in policy.spec.locks.items() if _is_named(name, lock))
+    return min(given, default=1)
 
 
 def selector_faults(policy: Policy) -> list[str]:

@@ -3,14 +3,15 @@
 Only what the change brings is held against it, so an object with an old fault can still be suspended or mended.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.common import TemplateMeta
 from runreceipt.model.policy import Mode, Policy
-from runreceipt.rules.settings import effective, policies
+from runreceipt.model.settings import Settings
+from runreceipt.rules.settings import effective, policies, upstream
 from runreceipt.rules.settings.definitions import BY_NAME, spell
 
 
@@ -28,9 +29,26 @@ class Context(NamedTuple):
 
     namespace_labels: Mapping[str, str]
     policies: Sequence[Policy]
+    # Another CronJob of the namespace, by name. None where they cannot be looked up.
+    neighbour: Callable[[str], CronJob | None] | None = None
 
     def governing(self, cronjob: CronJob) -> tuple[Policy, ...]:
         return policies.governing(cronjob.namespace, self.namespace_labels, cronjob.metadata.labels, self.policies)
+
+    def settings(self, cronjob: CronJob) -> Settings:
+        own, template = cronjob.metadata.annotations, cronjob.spec.job_template
+        governing, parallelism = self.governing(cronjob), template.spec.parallelism
+        return effective.resolve(own, template.metadata.annotations, governing, parallelism=parallelism)
+
+    def upstream_faults(self, cronjob: CronJob) -> list[str]:
+        if (neighbour := self.neighbour) is None:
+            return []
+
+        def lookup(name: str) -> tuple[CronJob, Settings] | None:
+            found = neighbour(name)
+            return (found, self.settings(found)) if found else None
+
+        return upstream.faults(cronjob.name, self.settings(cronjob), lookup)
 
     def guarded(self, cronjob: CronJob) -> bool:
         return policies.guarded(self.namespace_labels, cronjob.spec.job_template.metadata.labels)
@@ -44,7 +62,7 @@ def _settings(cronjob: CronJob, context: Context) -> Review:
     own, template = cronjob.metadata.annotations, cronjob.spec.job_template
     governing = context.governing(cronjob)
     granted = effective.grants(governing)
-    resolved = effective.resolve(own, template.metadata.annotations, governing, parallelism=template.spec.parallelism)
+    resolved = context.settings(cronjob)
     enforced = {(one.name, one.source) for one in effective.enforced(governing)}
     forced = {one.name: one for one in resolved.chosen if (one.name, one.source) in enforced}
     refusals, warnings = [], list(_misplaced(cronjob))
@@ -58,6 +76,10 @@ def _settings(cronjob: CronJob, context: Context) -> Review:
     for problem in resolved.problems:
         # A message starts with the annotation if it is about one. A policy's bad value is not this author's to mend.
         (refusals if problem.message.startswith(names.PREFIX) else warnings).append(problem.message)
+    # Files are applied in any order, so the upstream may be the next to come.
+    warnings += [
+        f"{fault}; while that is so, its guarded runs are skipped" for fault in context.upstream_faults(cronjob)
+    ]
     return Review(refusals, warnings)
 
 

@@ -20,7 +20,7 @@ from runreceipt.model.sidecar_protocol import (
     Verdict,
 )
 from runreceipt.rules.facts import Step, save
-from runreceipt.rules.locks import grants, leases
+from runreceipt.rules.locks import grants, leases, release
 from runreceipt.rules.receipts.verdict import amend, conclude, second, store
 from runreceipt.rules.runs import handoff, merge_report, pods
 from runreceipt.rules.settings import effective
@@ -105,10 +105,10 @@ def _granted(snapshot: Snapshot, receipt: RunReceipt, pod: Pod, report: Report) 
         confirmed = grants.confirmed(snapshot, receipt)
         if confirmed is None:
             return Step(
-                leases.prepare(snapshot, hold), Refused(error=Error.UNAVAILABLE, message="the Lease is being rebuilt")
+                grants.prepare(snapshot, hold), Refused(error=Error.UNAVAILABLE, message="the Lease is being rebuilt")
             )
         if not confirmed:
-            return Step(store(receipt, grants.without_grant(receipt), snapshot.now))
+            return Step(store(receipt, release.without_grant(receipt), snapshot.now))
         lease = snapshot.uncached.read(Lease, *leases.split(hold.lease))
         assert lease is not None
         # A Lease made after the read cannot say who came before it.
@@ -193,4 +193,4 @@ def unlock(snapshot: Snapshot, cached: RunReceipt, pod: Pod, request: ReportRequ
         given_back = replace(hold, released_at=second(snapshot.now))
         receipt = amend(_heard(snapshot, stored, pod, request.report), hold=given_back, stop=None)
         return Step(store(stored, receipt, snapshot.now))
-    return Step(grants.release(snapshot, stored), {})
+    return Step(release.free_leases(snapshot, stored), {})

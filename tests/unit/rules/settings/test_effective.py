@@ -45,7 +45,7 @@ def test_the_table_names_every_field():
 
 def test_a_default_that_the_table_gives_as_a_value_is_the_real_one():
     literal = {one.name: found[1] for one in effective.TABLE if (found := re.fullmatch("`([^`]*)`", one.default))}
-    assert len(literal) == 8
+    assert len(literal) == 12
     assert replace(resolve(literal), chosen=()) == Settings()
 
 
@@ -64,6 +64,10 @@ def test_the_manual_has_the_table():
         ("queue", " Évening feed ", "Évening feed", "Évening feed"),
         ("work", "publish", Work.PUBLISH, "Publish"),
         ("window", "90 Min", timedelta(minutes=90), "1h30m"),
+        ("spread", "10 Minutes", timedelta(minutes=10), "10m"),
+        ("after", "[Extract, cronjob/clean] extract", ("extract", "clean"), "extract,clean"),
+        ("retry", " 3 ", 3, "3"),
+        ("retry", "Off", 0, "off"),
         ("stale-after", "86461s", timedelta(seconds=86461), "1d1m1s"),
         ("progress-timeout", "Off", None, "off"),
         ("start-timeout", "0.5m", timedelta(seconds=30), "30s"),

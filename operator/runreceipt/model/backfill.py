@@ -1,0 +1,64 @@
+"""The RunBackfill: making up a range of slots, one Job at a time."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, ClassVar
+
+from msgspec import field
+
+from runreceipt.model.action import OBJECT_NAME
+from runreceipt.model.base import Object, Resource, Shape, doc
+from runreceipt.model.names import API_VERSION
+
+MOST_SLOTS = 1000
+
+
+class BackfillPhase(StrEnum):
+    RUNNING = "Running"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+class SlotState(StrEnum):
+    PENDING = "Pending"
+    RUNNING = "Running"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    LEFT_OUT = "LeftOut"
+
+
+class BackfillSpec(Shape, kw_only=True):
+    cron_job: Annotated[str, doc("The CronJob in this namespace.", max_length=52, pattern=OBJECT_NAME)]
+    first: Annotated[datetime, doc("No slot before this time is made up.")] = field(name="from")
+    last: Annotated[datetime, doc("No slot after this time is made up.")] = field(name="to")
+    reason: Annotated[str, doc("Why, for the audit trail.", min_length=1, max_length=1024)]
+    again: Annotated[bool, doc("Also run the slots that succeeded, were made up, are a risk or are not known.")] = False
+    cancel: Annotated[bool, doc("Start no more Jobs. This is the only field that may be changed.")] = False
+    requested_by: Annotated[str, doc("The authenticated user. A webhook sets it, whatever was sent.")] = ""
+
+
+class BackfillSlot(Shape, kw_only=True):
+    slot: Annotated[datetime, doc("The slot.")]
+    state: Annotated[SlotState, doc("How far it has come. Pending if absent.")] = SlotState.PENDING
+    reason: Annotated[str, doc("Why it was left out or failed, in one word. More values may be added.")] = ""
+
+
+class BackfillStatus(Shape, kw_only=True):
+    phase: Annotated[BackfillPhase, doc("Failed if it was refused, or if any of its slots failed.")]
+    message: Annotated[str, doc("How far it has come, or why it was refused.")]
+    slots: Annotated[tuple[BackfillSlot, ...], doc("Its slots, oldest first, as listed when it began.")] = ()
+    job: Annotated[str, doc("The Job of the slot that is Running.")] = ""
+    finished_at: Annotated[datetime | None, doc("When it ended.")] = None
+
+
+class RunBackfill(Object, kw_only=True):
+    """A person's request to make up a range of a CronJob's slots."""
+
+    resource: ClassVar[Resource] = Resource(API_VERSION, "RunBackfill", "runbackfills")
+    spec: Annotated[BackfillSpec, doc("The request.")]
+    status: Annotated[BackfillStatus | None, doc("Its progress. Absent until it has begun.")] = None
+
+    @property
+    def active(self) -> bool:
+        return self.status is None or self.status.phase == BackfillPhase.RUNNING

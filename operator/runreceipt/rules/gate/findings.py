@@ -1,0 +1,57 @@
+"""What a check of the gate is given, and what it can find."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from runreceipt.model.builtin.batch import Job
+from runreceipt.model.receipt import Lock, Reason, RunReceipt
+from runreceipt.model.settings import Settings
+from runreceipt.rules.facts import Write
+from runreceipt.rules.snapshot import Snapshot
+
+
+class Candidate(NamedTuple):
+    """A held Job, with its receipt as the gate would store it."""
+
+    snapshot: Snapshot
+    job: Job
+    receipt: RunReceipt
+    settings: Settings
+
+
+class Wait(NamedTuple):
+    reason: Reason
+    message: str = ""
+    # The lock, if that is what is in the way.
+    lock: Lock | None = None
+    # When the wait ends by itself. None if only a change to another object can end it.
+    until: datetime | None = None
+    # What is in the way is about to go, so even a run that would skip should wait.
+    soon: bool = False
+    # What the person who creates a manual Job is told.
+    warning: str = ""
+    # Annotations for the receipt.
+    notes: Mapping[str, str] = {}
+
+
+class Skip(NamedTuple):
+    reason: Reason
+    message: str = ""
+    warning: str = ""
+
+
+class Prepare(NamedTuple):
+    """The check cannot answer until these writes are made."""
+
+    writes: list[Write]
+
+
+class Note(NamedTuple):
+    """The check passes, and leaves annotations on the receipt or a warning for whoever created the Job."""
+
+    notes: Mapping[str, str] = {}
+    warning: str = ""
+
+
+Finding = Wait | Skip | Prepare

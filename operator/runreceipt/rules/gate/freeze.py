@@ -1,0 +1,94 @@
+"""The gate's check for freezes, whether a person made one or a policy's recurs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from runreceipt.model import names
+from runreceipt.model.freeze import ClusterRunFreeze, Freeze
+from runreceipt.model.policy import ClusterRunPolicy, Policy
+from runreceipt.model.receipt import Reason
+from runreceipt.rules.gate.findings import Candidate, Note, Wait
+from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.runs.receipt_spec import instant
+from runreceipt.rules.settings import effective, freezes, policies
+
+
+class Span(NamedTuple):
+    """One time for which a CronJob is frozen."""
+
+    # Such as "RunFreeze upgrade".
+    title: str
+    start: datetime
+    end: datetime
+    reason: str
+    by: str
+    cluster_wide: bool
+
+    def describe(self) -> str:
+        by = f" by {self.by}" if self.by else ""
+        return f"{self.title}{by}, until {self.end:%Y-%m-%d %H:%M:%S} UTC" + (f": {self.reason}" if self.reason else "")
+
+
+def holds(freeze: Freeze, name: str, labels: Mapping[str, str]) -> bool:
+    """Whether a freeze of the CronJob's namespace, or of the cluster, applies to it."""
+    named = not freeze.spec.cron_jobs or name in (one.strip().lower() for one in freeze.spec.cron_jobs)
+    return named and policies.selects(freeze.spec.selector, labels)
+
+
+def spans(
+    name: str, labels: Mapping[str, str], made: Iterable[Freeze], governing: Sequence[Policy], at: datetime
+) -> list[Span]:
+    """The freezes of one CronJob that have begun by that time, whether or not they have ended."""
+    found = [
+        Span(
+            f"{freeze.resource.kind} {freeze.name}",
+            freeze.created,
+            freeze.spec.until.astimezone(at.tzinfo),
+            freeze.spec.reason,
+            freeze.spec.requested_by,
+            isinstance(freeze, ClusterRunFreeze),
+        )
+        for freeze in made
+        if holds(freeze, name, labels)
+    ]
+    for policy in governing:
+        if policy.spec.freezes and not freezes.faults(policy):
+            title, cluster_wide = effective.title(policy), isinstance(policy, ClusterRunPolicy)
+            found += [
+                Span(title, start, end, one.reason, "", cluster_wide) for one, start, end in freezes.latest(policy, at)
+            ]
+    return found
+
+
+def _overrides(run: Candidate) -> bool:
+    """Only a person can override a freeze, so the annotation does not count if it came from the jobTemplate."""
+    cronjob, asked = run.snapshot.cronjob, run.job.metadata.annotations.get(names.OVERRIDE_FREEZE, "").strip()
+    inherited = cronjob is None or names.OVERRIDE_FREEZE in cronjob.spec.job_template.metadata.annotations
+    by_hand = run.job.slot is None and not made_up.made_for(run.receipt)
+    return by_hand and not inherited and asked.lower() not in ("", "false", "no", "off", "0")
+
+
+def freeze_is_in_force(run: Candidate) -> Wait | Note | None:
+    snapshot, receipt = run.snapshot, run.receipt
+    labels = snapshot.cronjob.metadata.labels if snapshot.cronjob else {}
+    begun = spans(snapshot.name, labels, snapshot.known.freezes(snapshot.namespace), snapshot.governing, snapshot.now)
+    in_force = [span for span in begun if span.end > snapshot.now]
+    binding = [span for span in in_force if span.cluster_wide or not _overrides(run)]
+    if binding:
+        last = max(binding, key=lambda span: (span.end, span.title))
+        way_out = (
+            ""
+            if last.cluster_wide
+            else f'. To run it anyway, create it with the annotation {names.OVERRIDE_FREEZE}: "true"'
+        )
+        return Wait(
+            Reason.FROZEN, last.describe(), until=last.end, warning=f"it is frozen by {last.describe()}{way_out}"
+        )
+    if in_force:
+        return Note({names.OVERRIDE_FREEZE: ", ".join(sorted({span.title for span in in_force}))[:256]})
+    # The end of a freeze that was deleted is known only by this run's having waited for it.
+    ends = [span.end for span in begun if span.end > receipt.spec.scheduled_at]
+    thawed = max(ends, default=second(snapshot.now) if receipt.status.reason == Reason.FROZEN else None)
+    return Note({names.THAWED_AT: instant(thawed)}) if thawed else None

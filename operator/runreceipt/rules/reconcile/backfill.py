@@ -1,0 +1,142 @@
+"""Carrying out a CronJob's RunBackfills: one at a time, and one Job at a time. Each Job is named before it is made."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runreceipt.model import names
+from runreceipt.model.backfill import BackfillPhase, BackfillSlot, BackfillStatus, RunBackfill, SlotState
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.receipt import Reason, RunReceipt
+from runreceipt.rules.facts import Write
+from runreceipt.rules.receipts import backfill_slots, made_up, outcomes
+from runreceipt.rules.receipts.verdict import second
+from runreceipt.rules.runs import slot_job
+from runreceipt.rules.settings import policies
+from runreceipt.rules.snapshot import Snapshot
+
+
+def _progress(slots: Sequence[BackfillSlot]) -> str:
+    counts = Counter(entry.state for entry in slots)
+    words = {
+        SlotState.SUCCEEDED: "made up",
+        SlotState.FAILED: "failed",
+        SlotState.LEFT_OUT: "left out",
+        SlotState.RUNNING: "running",
+        SlotState.PENDING: "to come",
+    }
+    told = ", ".join(f"{counts[state]} {word}" for state, word in words.items() if counts[state])
+    return f"{len(slots)} slot{'s' * (len(slots) != 1)}: {told}." if slots else "The range has no slot."
+
+
+def _stored(snapshot: Snapshot, backfill: RunBackfill, slots: Sequence[BackfillSlot], job: str = "") -> list[Write]:
+    states = {entry.state for entry in slots}
+    if states & {SlotState.PENDING, SlotState.RUNNING}:
+        phase = BackfillPhase.RUNNING
+    elif backfill.spec.cancel:
+        phase = BackfillPhase.CANCELLED
+    else:
+        phase = BackfillPhase.FAILED if SlotState.FAILED in states else BackfillPhase.SUCCEEDED
+    finished = None if phase == BackfillPhase.RUNNING else second(snapshot.now)
+    status = BackfillStatus(phase=phase, message=_progress(slots), slots=tuple(slots), job=job, finished_at=finished)
+    return [Write("status", replace(backfill, status=status))]
+
+
+def _failed(snapshot: Snapshot, backfill: RunBackfill, message: str) -> list[Write]:
+    slots = backfill.status.slots if backfill.status else ()
+    status = BackfillStatus(phase=BackfillPhase.FAILED, message=message, slots=slots, finished_at=second(snapshot.now))
+    return [Write("status", replace(backfill, status=status))]
+
+
+def _why_impossible(snapshot: Snapshot, backfill: RunBackfill) -> str:
+    def obstacle(cronjob: CronJob | None) -> str:
+        if cronjob is None or snapshot.schedule is None:
+            return f"Namespace {snapshot.namespace} has no CronJob {snapshot.name} with a valid schedule."
+        why = policies.ungated(cronjob, snapshot.guarded) if snapshot.config.guard else "the guard is turned off"
+        return f"A backfill needs a guarded CronJob: {why}." if why else ""
+
+    if not backfill.spec.requested_by:
+        return "It was created while no webhook recorded who asked. Create it again."
+    if obstacle(snapshot.cronjob):
+        snapshot.uncached.read(CronJob, snapshot.namespace, snapshot.name)  # the next snapshot has any newer copy
+    return obstacle(snapshot.cronjob)
+
+
+def _result(entry: BackfillSlot, run: RunReceipt) -> BackfillSlot:
+    if outcomes.is_success(run):
+        return replace(entry, state=SlotState.SUCCEEDED)
+    left_out = {Reason.DUPLICATE.value: "Duplicate", Reason.NOT_OWED.value: "Cancelled"}.get(run.status.reason)
+    if left_out:
+        return replace(entry, state=SlotState.LEFT_OUT, reason=left_out)
+    return replace(
+        entry, state=SlotState.FAILED, reason=run.status.cause.reason if run.status.cause else run.status.reason
+    )
+
+
+def _next_slot(snapshot: Snapshot, backfill: RunBackfill, slots: list[BackfillSlot]) -> list[Write]:
+    """Each slot is checked again just before its Job is named."""
+    for index, entry in enumerate(slots):
+        if entry.state != SlotState.PENDING:
+            continue
+        why = (
+            "Cancelled"
+            if backfill.spec.cancel
+            else backfill_slots.why_left_out(snapshot.receipts, entry.slot, again=backfill.spec.again)
+        )
+        have_receipts = {receipt.status.job_uid for receipt in snapshot.receipts}
+        if not why and any(job.named_slot == entry.slot and job.uid not in have_receipts for job in snapshot.jobs):
+            why = "BeingMadeUp"
+        slots[index] = replace(entry, state=SlotState.LEFT_OUT if why else SlotState.RUNNING, reason=why)
+        if not why:
+            return _stored(
+                snapshot, backfill, slots, f"{made_up.short_name(snapshot.name)}-fill-{backfill.uid[:5]}-{index}"
+            )
+    return _stored(snapshot, backfill, slots)
+
+
+def _step(snapshot: Snapshot, backfill: RunBackfill) -> list[Write]:
+    spec, status = backfill.spec, backfill.status
+    slots = list(status.slots) if status else []
+    running = next((index for index, entry in enumerate(slots) if entry.state == SlotState.RUNNING), None)
+    run = slot_job.receipt_of(snapshot, status.job) if status and running is not None else None
+    if running is not None and run is not None:
+        if not run.final:
+            return []
+        slots[running] = _result(slots[running], run)
+        return _stored(snapshot, backfill, slots)
+    if why := _why_impossible(snapshot, backfill):
+        return _failed(snapshot, backfill, why)
+    assert snapshot.schedule is not None
+    if status is None:
+        try:
+            listed = backfill_slots.between(
+                snapshot.schedule, snapshot.receipts, spec.first, min(spec.last, snapshot.now)
+            )
+        except (ValueError, OverflowError) as error:
+            return _failed(snapshot, backfill, str(error))
+        return _stored(snapshot, backfill, [BackfillSlot(slot=slot) for slot in listed])
+    if running is None:
+        return _next_slot(snapshot, backfill, slots)
+    if spec.cancel and not any(job.name == status.job for job in snapshot.jobs):
+        slots[running] = replace(slots[running], state=SlotState.PENDING)
+        return _next_slot(snapshot, backfill, slots)
+    notes = {names.MADE_FOR: made_up.MadeFor.BACKFILL.value, names.ACTION: backfill.name}
+    notes |= {names.OVERRIDE_KEY: "true"} if spec.again else {}
+    return slot_job.create_once(snapshot, status.job, slots[running].slot, notes)
+
+
+def advance(snapshot: Snapshot) -> list[Write]:
+    backfills = snapshot.known.backfills_of(snapshot.namespace, snapshot.name)
+    for backfill in backfills:
+        ended = backfill.status.finished_at if backfill.status else None
+        if ended and snapshot.reached_or_wake(ended + snapshot.config.retention.trouble_for):
+            return [Write("delete", backfill)]
+    # One that has a Job goes on first. Those in line behind it only list their slots, or are cancelled.
+    active = sorted(
+        (b for b in backfills if b.active), key=lambda b: (not (b.status and b.status.job), b.created, b.name)
+    )
+    for place, backfill in enumerate(active):
+        if (place == 0 or backfill.status is None or backfill.spec.cancel) and (writes := _step(snapshot, backfill)):
+            return writes
+    return []

@@ -1,0 +1,107 @@
+"""RunBackfills."""
+
+import pytest
+from msgspec.structs import replace
+
+from devtools.simulation import workloads
+from devtools.simulation.timeline import at
+from runreceipt.model.backfill import RunBackfill
+from runreceipt.model.builtin.batch import Job
+from runreceipt.rules.receipts import made_up, outcomes
+from tests.support.gate_story import GateStory
+
+
+def backfill(story, name, first, last, **spec):
+    spec |= {"from": at(first), "to": at(last)}
+    story.put(RunBackfill, name, cronJob="feed", reason="outage", requestedBy="admin", **spec)
+
+
+def status(story, name):
+    return story.world.get(RunBackfill, name).status
+
+
+def made(story):
+    return [job for _, job in story.starts if "-fill-" in job]
+
+
+@pytest.fixture
+def lost():
+    """The twelve hourly slots from 18:00 made no Job."""
+    story = GateStory()
+    story.guarded("feed", "0 * * * *", {"work": "Publish"}, takes=600, starting_deadline_seconds=60)
+    story.scheduling = False
+    story.until("2026-12-25T05:30:00")
+    story.scheduling = True
+    return story
+
+
+def test_lost_slots_are_made_up_once_in_order_and_behind_live_slots(lost):
+    slots = []
+    backfill(lost, "first", "18:00:00", "2026-12-25T05:30:00")
+    for minute in range(35, 60, 10):
+        slots.append(made_up.slot_of(lost.until(f"2026-12-25T05:{minute}:00").receipts()[-1]))
+        assert outcomes.open_escalations(lost.receipts(), []) == lost.receipts()[:1]
+        lost.restart()
+    assert slots == [at("18:00:00"), at("19:00:00"), at("20:00:00")]
+    lost.until("2026-12-25T08:30:00")
+    assert (status(lost, "first").phase, status(lost, "first").message) == ("Succeeded", "12 slots: 12 made up.")
+    assert (len(set(made(lost))), len(made(lost)), lost.peak) == (12, 12, 1)
+    assert [line[:8] for line in lost.started("feed-2")] == ["06:00:00", "07:00:00", "08:00:00"]
+    backfill(lost, "second", "18:00:00", "2026-12-25T05:30:00")
+    assert (status(lost.until("2026-12-25T08:40:00"), "second").message, len(made(lost))) == (
+        "12 slots: 12 left out.",
+        12,
+    )
+
+
+def test_again_runs_what_was_made_up_and_what_is_not_known(lost):
+    backfill(lost, "first", "17:00:00", "18:00:00")
+    entries = status(lost.until("2026-12-25T05:45:00"), "first").slots
+    assert [(entry.state, entry.reason) for entry in entries] == [("LeftOut", "NotKnown"), ("Succeeded", "")]
+    backfill(lost, "second", "17:00:00", "18:00:00", again=True)
+    assert status(lost.until("2026-12-25T06:30:00"), "second").message == "2 slots: 2 made up."
+
+
+def test_a_slot_that_fails_does_not_stop_the_rest(lost):
+    lost.runs["feed"] = 60, 1
+    backfill(lost, "first", "18:00:00", "19:00:00")
+    lost.until("2026-12-25T05:30:30").runs["feed"] = 60, 0
+    done = status(lost.until("2026-12-25T05:40:00"), "first")
+    assert (done.phase, done.message) == ("Failed", "2 slots: 1 made up, 1 failed.")
+
+
+def test_cancelling_lets_the_running_job_finish_and_starts_no_more(lost):
+    backfill(lost, "first", "18:00:00", "23:00:00")
+    lost.until("2026-12-25T05:35:00")
+    backfill(lost, "first", "18:00:00", "23:00:00", cancel=True)
+    done = status(lost.until("2026-12-25T05:55:00"), "first")
+    assert (done.phase, done.message, len(made(lost))) == ("Cancelled", "6 slots: 1 made up, 5 left out.", 1)
+
+
+def test_a_copy_of_a_backfills_job_does_not_run(lost):
+    backfill(lost, "first", "18:00:00", "18:00:00")
+    lost.until("2026-12-25T05:31:00")
+    [job] = lost.world.all(Job)
+    lost.until("2026-12-25T05:45:00").by_hand(
+        "feed",
+        "copy",
+        **{
+            k.partition("/")[2]: v
+            for k, v in job.metadata.annotations.items()
+            if k.endswith(("made-for", "action", "/slot"))
+        },
+    )
+    assert lost.of_job("copy").status.reason == "NotOwed"
+
+
+def test_a_range_that_is_too_long_and_a_cronjob_that_is_not_guarded_are_refused(lost):
+    backfill(lost, "long", "2026-01-01T00:00:00", "18:00:00")
+    lost.settle()
+    template = lost.replica.cache.cronjob("news", "feed").spec.job_template
+    workloads.edit_cronjob(
+        lost.world, "feed", job_template=replace(template, metadata=replace(template.metadata, labels={}))
+    )
+    backfill(lost, "unguarded", "18:00:00", "19:00:00")
+    lost.settle()
+    assert "more than 1000 slots" in status(lost, "long").message
+    assert "needs a guarded CronJob" in status(lost, "unguarded").message
