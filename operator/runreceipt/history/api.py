@@ -56,6 +56,8 @@ class Totals(Shape, kw_only=True):
     # In a gap: the receipt was deleted before the service had archived it.
     not_archived: int = 0
 
+    # Of the slots that failed, were displaced, missed or skipped, those that a retry, rerun or backfill made up.
+    made_up: int = 0
     # Slots that started on time, whatever became of them.
     on_time: int = 0
     # The successes with a known duration: how many, their sum and the longest.
@@ -64,9 +66,10 @@ class Totals(Shape, kw_only=True):
     longest_seconds: int = 0
     # The time that slots spent waiting for a lock, whether they then ran or not.
     lock_seconds: int = 0
-    # Jobs made by hand or by a rerun. They are not slots.
+    # Jobs made by hand, by a rerun or by a backfill, and Jobs made by the setting `retry`. They are not slots.
     manual_runs: int = 0
-    # RunActions that were carried out, on the day when they were.
+    retries: int = 0
+    # RunActions and RunBackfills that were carried out, on the day when they ended.
     interventions: int = 0
 
     @property
@@ -80,7 +83,7 @@ class Totals(Shape, kw_only=True):
 
     @property
     def success_rate(self) -> float | None:
-        return self.succeeded / self.due if self.due else None
+        return (self.succeeded + self.made_up) / self.due if self.due else None
 
     @property
     def on_time_rate(self) -> float | None:
@@ -119,7 +122,7 @@ class CronJobRecord(Shape, kw_only=True):
 
 
 class ActionRecord(Shape, kw_only=True):
-    """A RunAction that has a result."""
+    """A RunAction that has a result, or a RunBackfill that has ended. The `action` of the latter is Backfill."""
 
     name: str
     action: str
@@ -140,6 +143,14 @@ class SlotRange(Shape, kw_only=True):
     last: datetime
 
 
+class Wait(Shape, kw_only=True):
+    """A wait at the gate, as the receipt last described it. The receipt itself forgets it once the run starts."""
+
+    reason: str
+    # For a freeze, its name, who made it and why.
+    message: str = ""
+
+
 class Entry(Shape, kw_only=True):
     """An archived receipt. It lacks `status.history`, and of its metadata has only names, labels and annotations."""
 
@@ -149,6 +160,8 @@ class Entry(Shape, kw_only=True):
     # Its slots in these ranges count under another receipt, such as that of a Job that appeared late.
     superseded: tuple[SlotRange, ...] = ()
     actions: tuple[ActionRecord, ...] = ()
+    # Its waits for a freeze, a spread or an upstream CronJob, in order. One that the service did not see is missing.
+    waits: tuple[Wait, ...] = ()
 
     @property
     def is_gap(self) -> bool:

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from runreceipt.history.api import Log
 from runreceipt.history.live import Live
-from runreceipt.history.store import namespaces
+from runreceipt.history.store import interventions, namespaces
 from runreceipt.history.store.database import Database, DatabaseError, set_state
 from runreceipt.history.store.encoding import pack, unpack
+from runreceipt.history.store.interventions import Intervention
 from runreceipt.history.store.writer import Origin, Writer
 from runreceipt.kube.store import Store, version
 from runreceipt.model.action import RunAction
+from runreceipt.model.base import Object
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.receipt import RunReceipt
 
@@ -57,13 +59,14 @@ class Archive:
         self._database, self._live, self._cache = database, live, cache
         self._heard = self._deleted = 0
         self._changes: dict[tuple[str, str], Change] = {}
-        self._actions: dict[str, RunAction] = {}
+        self._actions: dict[str, Intervention] = {}
         self._logs: deque[Step] = deque(maxlen=MAX_LOGS)
         self._namespaces_changed = self._listed = True
         self._due = asyncio.Event()
         cache.receipts.listeners.append(self._on_receipt)
         cache.namespaces.listeners.append(self._on_namespace)
         actions.listeners.append(self._on_action)
+        cache.backfills.listeners.append(self._on_action)
 
     @property
     def lag(self) -> float:
@@ -85,7 +88,7 @@ class Archive:
         self._logs.append(lambda writer: writer.put_log(entry, namespace.name, namespace.uid, job_uid))
         self._due.set()
 
-    def _namespace_uid(self, obj: RunReceipt | RunAction) -> str:
+    def _namespace_uid(self, obj: Object) -> str:
         """Empty if its namespace is not heard of yet, or has been deleted and made again."""
         namespace = self._cache.namespaces.get("", obj.namespace)
         return namespace.uid if namespace and namespace.created <= obj.created else ""
@@ -113,8 +116,8 @@ class Archive:
             self._namespaces_changed = True
             self._due.set()
 
-    def _on_action(self, _: RunAction | None, new: RunAction | None) -> None:
-        if new is not None and new.status is not None:
+    def _on_action(self, _: Intervention | None, new: Intervention | None) -> None:
+        if new is not None and new.status is not None and new.status.finished_at is not None:
             self._actions[new.uid] = new
             self._due.set()
 
@@ -183,9 +186,9 @@ class Archive:
             self.mark = heard
             self.advanced.set()
 
-    async def _write_the_rest(self, actions: Sequence[RunAction]) -> None:
+    async def _write_the_rest(self, actions: Sequence[Intervention]) -> None:
         served = [(a, uid) for a in actions if self._cache.serves(a) and (uid := self._namespace_uid(a))]
-        await self._commit([partial(_put_action, action, uid) for action, uid in served])
+        await self._commit([partial(interventions.put, done=action, namespace_uid=uid) for action, uid in served])
         for action in actions:
             del self._actions[action.uid]
         logs = list(self._logs)
@@ -234,10 +237,6 @@ class Archive:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._due.wait(), PROBE_SECONDS)
             await asyncio.sleep(GATHER_SECONDS)
-
-
-def _put_action(action: RunAction, namespace_uid: str, writer: Writer) -> None:
-    writer.put_action(action, namespace_uid)
 
 
 def _probe(writer: Writer) -> None:

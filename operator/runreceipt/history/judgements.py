@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.store import Key
+from runreceipt.model.base import Object
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
@@ -37,10 +38,15 @@ class Judgements:
         cache.receipts.listeners.append(self._on_receipt)
         cache.effects.listeners.append(self._on_effect)
         cache.namespaces.listeners.append(self._on_namespace)
-        cache.policies.listeners.append(self.forget)
-        cache.cluster_policies.listeners.append(self.forget)
+        for store in (cache.policies, cache.cluster_policies, cache.run_freezes, cache.cluster_freezes):
+            store.listeners.append(self._on_rule)
 
-    def forget(self, *_: object) -> None:
+    def _on_rule(self, old: Object | None, new: Object | None) -> None:
+        """The operator rewrites a policy's status often, which changes no generation."""
+        if not (old and new and old.metadata.generation == new.metadata.generation):
+            self.forget()
+
+    def forget(self) -> None:
         self._judged.clear()
 
     def _on_cronjob(self, old: CronJob | None, new: CronJob | None) -> None:

@@ -152,9 +152,10 @@ tables:
   - {name: since, value: '2027-02-28T23:00:00+00:00'}
   totals:
   - {cronjob_id: 1, day: 20812, succeeded: 1, failed: 0, displaced: 0, missed: 0, skipped: 0, excused: 0, unknown: 0, not_archived: 0,
-    on_time: 0, timed: 1, run_seconds: 10, longest_seconds: 10, lock_seconds: 19, manual_runs: 0, interventions: 0}
+    made_up: 0, on_time: 0, timed: 1, run_seconds: 10, longest_seconds: 10, lock_seconds: 19, manual_runs: 0, retries: 0,
+    interventions: 0}
   - {cronjob_id: 2, day: 20878, succeeded: 2, failed: 1, displaced: 0, missed: 2, skipped: 0, excused: 0, unknown: 0, not_archived: 3,
-    on_time: 3, timed: 2, run_seconds: 60, longest_seconds: 30, lock_seconds: 0, manual_runs: 0, interventions: 1}
+    made_up: 0, on_time: 3, timed: 2, run_seconds: 60, longest_seconds: 30, lock_seconds: 0, manual_runs: 0, retries: 0, interventions: 1}
 answers:
   entries:
     entries:

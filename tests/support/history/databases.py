@@ -7,7 +7,7 @@ import pytest
 
 from devtools.cluster import postgresql
 from runreceipt.history import api
-from runreceipt.history.store import queries
+from runreceipt.history.store import interventions, queries
 from runreceipt.history.store.writer import Origin, Writer
 from runreceipt.model.action import Action, ActionPhase, ActionSpec, ActionStatus, RunAction
 from runreceipt.model.base import Meta
@@ -99,8 +99,8 @@ class Shelf:
     def put(self, *objects, uid="", team="", **origin):
         def work(writer):
             for each in objects:
-                if isinstance(each, RunAction):
-                    writer.put_action(each, uid or f"uid-{each.namespace}")
+                if not isinstance(each, RunReceipt):
+                    interventions.put(writer, each, uid or f"uid-{each.namespace}")
                 else:
                     writer.put_receipt(each, Origin(uid or f"uid-{each.namespace}", team, **origin))
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from runreceipt.formats import cron
@@ -10,8 +10,9 @@ from runreceipt.history.api import GAP
 from runreceipt.history.store.encoding import DAY, moment, seconds
 from runreceipt.history.store.schema import Kind
 from runreceipt.model import names
-from runreceipt.model.receipt import NextAction, Phase, RunReceipt, Trigger, WindowCost
-from runreceipt.model.settings import Work
+from runreceipt.model.receipt import NextAction, Phase, Reason, RunReceipt, Trigger
+from runreceipt.rules.receipts import made_up, retries
+from runreceipt.rules.receipts.annotations import time_in
 from runreceipt.rules.receipts.decision_table import LOCK_SKIPS, ON_TIME
 
 # First and last, both included.
@@ -19,7 +20,8 @@ Range = tuple[int, int]
 # By day and counter.
 Counts = Counter[tuple[int, str]]
 
-EXCUSED = ("Suspended", "Duplicate", "Frozen", "UpstreamFailed")
+EXCUSED = (Reason.SUSPENDED, Reason.DUPLICATE, Reason.FROZEN, Reason.UPSTREAM_FAILED)
+_MAY_BE_MADE_UP = ("failed", "displaced", "missed", "skipped")
 
 
 def is_gap(receipt: RunReceipt) -> bool:
@@ -37,6 +39,7 @@ def kind_of(receipt: RunReceipt) -> Kind:
         and status.next_action == NextAction.NONE
         and receipt.spec.trigger == Trigger.SCHEDULE
         and not (status.took_over_from or status.stop or status.supersedes or status.acknowledged or status.cause)
+        and names.THAWED_AT not in receipt.metadata.annotations
         and len(status.attempts) <= 1
         and not any(attempt.restarts for attempt in status.attempts)
     )
@@ -63,6 +66,16 @@ def absorbs(wider: RunReceipt, other: RunReceipt) -> bool:
     same_story = not other.final or (ours.phase, ours.reason) == (theirs.phase, theirs.reason)
     never_ran = theirs.let_go_at is None and not theirs.supersedes
     return covers and wider.never_ran and not is_gap(wider) and never_ran and same_story
+
+
+def merged(ranges: Iterable[Range]) -> list[Range]:
+    found: list[Range] = []
+    for first, last in sorted(ranges):
+        if found and first <= found[-1][1]:
+            found[-1] = found[-1][0], max(last, found[-1][1])
+        else:
+            found.append((first, last))
+    return found
 
 
 def schedule_of(receipt: RunReceipt) -> cron.Schedule | None:
@@ -117,13 +130,18 @@ def _outcome(receipt: RunReceipt) -> str:
     return "excused" if status.phase == Phase.SKIPPED and status.reason in EXCUSED else status.phase.lower()
 
 
+def _due_at(receipt: RunReceipt) -> datetime:
+    """A spread's offset and a freeze put a start off on purpose."""
+    put_off = (time_in(receipt, annotation) for annotation in (names.SPREAD_UNTIL, names.THAWED_AT))
+    return max(filter(None, put_off), default=receipt.status.slots.last)
+
+
 def _started_on_time(receipt: RunReceipt) -> bool:
     status = receipt.status
     if status.let_go_at is None or (status.started_at is None and status.phase != Phase.SUCCEEDED):
         return False
-    # Maintenance has no cost however late it is. For other work, no cost also covers a start that `spread` put off.
-    no_delay = receipt.spec.work != Work.MAINTENANCE and status.window_cost == WindowCost.NONE
-    return no_delay or status.let_go_at - receipt.spec.scheduled_at <= ON_TIME
+    # As in the decision table, a spread's offset is no delay, and a freeze is one.
+    return names.THAWED_AT not in receipt.metadata.annotations and status.let_go_at - _due_at(receipt) <= ON_TIME
 
 
 def _lock_wait(receipt: RunReceipt) -> int:
@@ -135,17 +153,20 @@ def _lock_wait(receipt: RunReceipt) -> int:
         until = (status.hold and status.hold.granted_at) or status.let_go_at
     else:
         return 0
-    return max(0, seconds(until) - seconds(status.slots.last)) if until else 0
+    return max(0, seconds(until) - max(seconds(_due_at(receipt)), seconds(status.slots.last))) if until else 0
 
 
 def counts(receipt: RunReceipt, superseded: Sequence[Range] = ()) -> Counts:
     status, found = receipt.status, Counts()
     if not receipt.final:
         return found
-    if receipt.spec.trigger == Trigger.MANUAL and names.LOCK_ONLY not in receipt.metadata.annotations:
-        found[seconds(status.slots.first) // DAY, "manual_runs"] = 1
-    outcome = _outcome(receipt)
-    for day, slots in slots_by_day(receipt, superseded).items():
+    if receipt.spec.trigger == Trigger.MANUAL and not made_up.is_lock_only(receipt):
+        found[seconds(status.slots.first) // DAY, "retries" if retries.is_retry(receipt) else "manual_runs"] = 1
+    outcome, by_day = _outcome(receipt), slots_by_day(receipt, superseded)
+    if outcome in _MAY_BE_MADE_UP and (ranges := made_up.ranges(receipt)):
+        left = slots_by_day(receipt, merged([*superseded, *((seconds(r.first), seconds(r.last)) for r in ranges)]))
+        found.update({(day, "made_up"): slots - left.get(day, 0) for day, slots in by_day.items()})
+    for day, slots in by_day.items():
         found[day, outcome] = slots
         found[day, "lock_seconds"] = slots * _lock_wait(receipt)
         found[day, "on_time"] = int(outcome not in ("excused", "unknown") and _started_on_time(receipt))

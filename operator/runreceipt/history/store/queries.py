@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from runreceipt.history import api
-from runreceipt.history.store import counting
+from runreceipt.history.store import counting, waits
 from runreceipt.history.store.encoding import day_number, day_of, moment, moment_or_none, seconds, unpack
 from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjobs, logs, namespaces, receipts, totals
 from runreceipt.history.store.writer import Stored
@@ -103,7 +103,8 @@ def _entries(connection: sa.Connection, rows: Sequence[Row]) -> tuple[api.Entry,
         ]
         slots = 0 if stored.receipt.spec.trigger == Trigger.MANUAL else stored.receipt.status.slots.count
         return api.Entry(
-            receipt=stored.receipt,
+            receipt=waits.without(stored.receipt),
+            waits=waits.of(stored.receipt),
             slots=sum(counting.slots_by_day(stored.receipt, stored.superseded).values()) if row.superseded else slots,
             superseded=tuple(api.SlotRange(first=moment(a), last=moment(b)) for a, b in stored.superseded),
             actions=tuple(unpack(api.ActionRecord, action.body) for action in own),

@@ -97,12 +97,14 @@ COUNTERS = (
     "excused",
     "unknown",
     "not_archived",
+    "made_up",
     "on_time",
     "timed",
     "run_seconds",
     "longest_seconds",
     "lock_seconds",
     "manual_runs",
+    "retries",
     "interventions",
 )
 

@@ -1,6 +1,6 @@
 """Writing receipts, actions and logs so that no slot is counted twice, whatever is written again or out of order."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -8,14 +8,13 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from runreceipt.history.api import DELETED_WHILE_OPEN, ActionRecord, Log
-from runreceipt.history.store import counting, gaps
+from runreceipt.history.api import DELETED_WHILE_OPEN, Log
+from runreceipt.history.store import counting, gaps, waits
 from runreceipt.history.store.counting import Counts, Range
 from runreceipt.history.store.database import history_since
-from runreceipt.history.store.encoding import DAY, NEVER, pack, seconds, unpack
-from runreceipt.history.store.schema import COUNTERS, Kind, Row, actions, cronjobs, logs, namespaces, receipts, totals
+from runreceipt.history.store.encoding import NEVER, pack, seconds, unpack
+from runreceipt.history.store.schema import COUNTERS, Kind, Row, cronjobs, logs, namespaces, receipts, totals
 from runreceipt.model import names
-from runreceipt.model.action import ActionPhase, RunAction
 from runreceipt.model.base import Meta
 from runreceipt.model.receipt import Phase, RunReceipt, Trigger
 
@@ -65,7 +64,7 @@ def columns(cronjob_id: int, receipt: RunReceipt) -> dict[str, Any]:
         "manual": receipt.spec.trigger == Trigger.MANUAL,
         "kind": int(counting.kind_of(receipt)),
         "phase": status.phase.value,
-        "lease": status.hold.lease if status.hold else None,
+        "lease": names.first_seat(status.hold.lease) if status.hold else None,
         "ended_at": seconds(status.finished_at or status.slots.last) if receipt.final else NEVER,
         "body": pack(receipt),
     }
@@ -125,7 +124,9 @@ class Writer:
                 self.put_row(cronjob, gap)
             spec, hold = receipt.spec, receipt.status.hold
             changes |= {"uid": spec.cron_job_uid, "schedule": spec.schedule, "time_zone": spec.time_zone}
-            changes |= {"latest_slot": last} | ({"lock": hold.name, "lease": hold.lease} if hold else {})
+            changes |= {"latest_slot": last} | (
+                {"lock": hold.name, "lease": names.first_seat(hold.lease)} if hold else {}
+            )
         self.put_row(cronjob, trimmed(receipt))
         if any(getattr(cronjob, name) != value for name, value in changes.items()):
             self.connection.execute(_UPDATE_CRONJOB, {"at_id": cronjob.id, **changes})
@@ -162,7 +163,7 @@ class Writer:
             schedule=spec.schedule,
             time_zone=spec.time_zone,
             lock=hold.name if hold else "",
-            lease=hold.lease if hold else "",
+            lease=names.first_seat(hold.lease) if hold else "",
             latest_slot=0,
             successes_dropped_until=0,
             all_dropped_until=0,
@@ -208,6 +209,7 @@ class Writer:
     def put_row(self, cronjob: Row, receipt: RunReceipt) -> None:
         """Store a trimmed receipt, and bring the totals and the rows that share a slot with it into line."""
         old, last = self._stored(cronjob.id, receipt), counting.span(receipt)[1]
+        receipt = waits.noted(receipt, old.receipt if old else None)
         if old is None:
             uneventful = counting.kind_of(receipt) == Kind.UNEVENTFUL
             if last <= max(cronjob.all_dropped_until, cronjob.successes_dropped_until if uneventful else 0):
@@ -230,7 +232,9 @@ class Writer:
         ranges = [counting.span(o.receipt) for o in others if counting.rank(o.receipt) > counting.rank(receipt)]
         # Retention may have deleted the row that took a slot, but the totals still count that slot under it.
         dropped_until = max(cronjob.successes_dropped_until, cronjob.all_dropped_until)
-        superseded = _merged(ranges + [taken for taken in (old.superseded if old else ()) if taken[1] <= dropped_until])
+        superseded = counting.merged(
+            ranges + [taken for taken in (old.superseded if old else ()) if taken[1] <= dropped_until]
+        )
         if old and (old.receipt, old.superseded) == (receipt, superseded):
             return
         counts = counting.counts(receipt, superseded)
@@ -265,59 +269,6 @@ class Writer:
             else:
                 self.connection.execute(_INSERT_TOTALS, {"cronjob_id": cronjob_id, "day": day, **after})
 
-    def put_action(self, action: RunAction, namespace_uid: str) -> None:
-        """Write its receipt first."""
-        spec, status = action.spec, action.status
-        if status is None:
-            return
-        key = {
-            "namespace_id": self.namespace_id(namespace_uid, action.namespace),
-            "name": action.name,
-            "at": seconds(status.finished_at),
-        }
-        if self.connection.scalar(sa.select(actions.c.id).filter_by(**key)):
-            return
-        record = ActionRecord(
-            name=action.name,
-            action=spec.action.value,
-            by=spec.requested_by,
-            reason=spec.reason,
-            at=status.finished_at,
-            succeeded=status.phase == ActionPhase.SUCCEEDED,
-            message=status.message,
-            receipt=spec.receipt,
-            queue=spec.queue,
-            key=spec.key,
-            job=status.job,
-        )
-        row = self._acted_on(action, key["namespace_id"])
-        target = {"cronjob_id": row.cronjob_id, "receipt": row.name, "slot": row.first_slot} if row else {"receipt": ""}
-        self.connection.execute(actions.insert().values(**key, **target, body=pack(record)))
-        if row and record.succeeded:
-            self.recount(row.cronjob_id, Counts({(seconds(record.at) // DAY, "interventions"): 1}), Counts())
-            if row.kind == Kind.UNEVENTFUL:
-                self.connection.execute(_UPDATE_RECEIPT, {"at_id": row.id, "kind": int(Kind.EVENTFUL)})
-
-    def _acted_on(self, action: RunAction, namespace_id: object) -> Row | None:
-        spec = action.spec
-        query = (
-            sa.select(receipts)
-            .join(cronjobs, cronjobs.c.id == receipts.c.cronjob_id)
-            .where(cronjobs.c.namespace_id == namespace_id)
-            .order_by(receipts.c.last_slot.desc())
-        )
-        if spec.receipt:
-            return self.connection.execute(query.where(receipts.c.name == spec.receipt)).first()
-        # A Resolve names only a key. The run that left the key in doubt lists it, or has it as its duplicate key.
-        rows = self.connection.execute(query.where(receipts.c.kind == int(Kind.EVENTFUL)).limit(2000)).all()
-        for row in rows:
-            receipt = unpack(RunReceipt, row.body)
-            effects = receipt.status.effects
-            keys = (*(effects.keys_in_doubt if effects else ()), receipt.spec.duplicate_key)
-            if receipt.spec.queue == spec.queue and spec.key in keys and receipt.status.let_go_at:
-                return row
-        return None
-
     def put_log(self, log: Log, namespace: str, namespace_uid: str, job_uid: str) -> None:
         """A text replaces a note that there is none, and never the other way round. A Job keeps its newest logs."""
         key = {"job_uid": job_uid, "pod": log.pod, "container": log.container, "restart": log.restart}
@@ -333,13 +284,3 @@ class Writer:
         )
         if surplus := self.connection.scalars(newest_first.offset(MAX_LOGS_OF_A_JOB)).all():
             self.connection.execute(logs.delete().where(logs.c.id.in_(surplus)))
-
-
-def _merged(ranges: Iterable[Range]) -> list[Range]:
-    merged: list[Range] = []
-    for first, last in sorted(ranges):
-        if merged and first <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(last, merged[-1][1])
-        else:
-            merged.append((first, last))
-    return merged

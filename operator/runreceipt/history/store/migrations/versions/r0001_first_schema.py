@@ -64,7 +64,8 @@ def upgrade() -> None:
         sa.Column("cronjob_id", sa.BigInteger, primary_key=True),
         sa.Column("day", sa.Integer, primary_key=True),
         *_numbers("succeeded", "failed", "displaced", "missed", "skipped", "excused", "unknown", "not_archived"),
-        *_numbers("on_time", "timed", "run_seconds", "longest_seconds", "lock_seconds", "manual_runs", "interventions"),
+        *_numbers("made_up", "on_time", "timed", "run_seconds", "longest_seconds", "lock_seconds"),
+        *_numbers("manual_runs", "retries", "interventions"),
         sqlite_with_rowid=False,
     )
 
