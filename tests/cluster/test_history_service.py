@@ -1,5 +1,6 @@
 """The history service beside a private control plane: who may read what, and notifications."""
 
+import asyncio
 import hashlib
 import re
 import time
@@ -9,12 +10,15 @@ from types import SimpleNamespace
 import pytest
 import urllib3
 
+from devtools.cluster import waiting
 from devtools.cluster.chart import NAMESPACE
 from devtools.cluster.history import ON, LocalHistory
 from devtools.cluster.kube import ApiError
 from devtools.cluster.stand_in import StandInKubelet
 from runreceipt.history import api
 from runreceipt.history.access import reviews, stamp
+from runreceipt.history.access.tickets import Tickets
+from runreceipt.kube.client import Client
 from tests.support.history import receivers
 from tests.support.history.callers import admin_token, ask, grant, refusal, ticket_of, token_of, with_certificate
 
@@ -143,6 +147,33 @@ def test_a_ticket_made_while_the_policy_was_away_is_never_trusted(site, wait_for
     with pytest.raises(api.Refused, match=r"older than the last check|no such ticket"):
         ask(site.url, CRONJOBS, ticket=api.TicketProof(name="probe", secret="s" * 43))
     assert refusal(site.url, CRONJOBS, ticket=ticket_of(kube, NAMESPACE)) is None
+
+
+def test_a_ticket_must_be_used_within_a_minute_and_its_grant_ends_after_five(site):
+    """The service's own code, against the real API server, on a clock that the test moves."""
+    kube, ahead = site.plane.kube.within(NAMESPACE), [timedelta()]
+
+    async def story():
+        client = await Client.connect(in_cluster=False, kubeconfig=str(site.plane.kubeconfig))
+        tickets = Tickets(client, NAMESPACE, POLICY, lambda: datetime.now(UTC) + ahead[0])
+        running = asyncio.create_task(tickets.run())
+        try:
+            await tickets.checked.wait()
+            used, late, forgotten = (ticket_of(kube.as_user("ada"), NAMESPACE) for _ in range(3))
+            assert (await tickets.user_of(used)).username == "ada"
+            ahead[0] = timedelta(minutes=3)
+            assert (await tickets.user_of(used)).username == "ada"
+            with pytest.raises(api.Refused, match=r"within a minute|no such ticket|has been used"):
+                await tickets.user_of(late)
+            ahead[0] = timedelta(minutes=5)
+            with pytest.raises(api.Refused, match=r"expired|no such ticket"):
+                await tickets.user_of(used)
+            await asyncio.to_thread(waiting.wait_for, lambda: not kube.find("historytickets", forgotten.name), 40)
+        finally:
+            running.cancel()
+            await client.close()
+
+    asyncio.run(story())
 
 
 def test_a_user_can_have_only_a_few_tickets(site):

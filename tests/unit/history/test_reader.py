@@ -1,0 +1,60 @@
+"""The limits on queries in hand, and what is remembered of the API server's answers."""
+
+import asyncio
+
+import pytest
+
+from runreceipt.history import api, reader
+from runreceipt.history.access.reviews import Remembered
+from runreceipt.history.options import Options
+from runreceipt.history.store.database import Database
+from runreceipt.history.store.queries import EVERYTHING
+from runreceipt.model.ticket import User
+from tests.support.history.databases import Shelf
+
+
+def test_one_users_flood_is_refused_at_once_and_leaves_room_for_others(tmp_path):
+    async def story():
+        go, migrated = asyncio.Event(), asyncio.Event()
+        migrated.set()
+
+        class SlowScopes:
+            async def required(self, *_):
+                await go.wait()
+                return EVERYTHING
+
+        database = Shelf(Database.sqlite(tmp_path / "history.db")).database
+        asking = reader.Reader(database, SlowScopes(), None, Options(), None, migrated)
+
+        def ask(name):
+            return asyncio.create_task(asking.ask(User(username=name), api.ListNamespaces()))
+
+        waiting = [ask("flooder") for _ in range(reader.MAX_QUERIES_OF_A_USER)]
+        with pytest.raises(api.Refused, match="too many queries"):
+            await ask("flooder")
+        waiting += [ask(f"user-{number}") for number in range(reader.MAX_QUERIES - len(waiting))]
+        with pytest.raises(api.Refused, match="too many queries"):
+            await ask("one-more")
+        go.set()
+        assert await asyncio.gather(*waiting) == [api.Namespaces()] * reader.MAX_QUERIES
+        assert await ask("flooder") == api.Namespaces()
+
+    asyncio.run(story())
+
+
+def test_an_answer_is_shared_until_it_expires_and_a_failure_is_not_remembered():
+    async def story():
+        answers = iter([OSError(), 1, 2, 3])
+
+        async def ask():
+            if isinstance(answer := next(answers), Exception):
+                raise answer
+            return answer
+
+        lasting, fleeting = Remembered(3600), Remembered(0)
+        with pytest.raises(OSError):
+            await lasting.get("key", ask)
+        assert await asyncio.gather(lasting.get("key", ask), lasting.get("key", ask)) == [1, 1]
+        assert [await fleeting.get("key", ask), await fleeting.get("key", ask)] == [2, 3]
+
+    asyncio.run(story())
