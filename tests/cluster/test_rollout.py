@@ -34,7 +34,7 @@ def test_a_dry_run_counts_the_runs_that_would_have_waited_and_unguard_undoes_gua
     receipts(kube, "unguard", "report", "--dry-run")
     assert GUARD in template(kube, "report")
 
-    assert "its lock holds no run back" in receipts(kube, "unguard", "report").stderr
+    assert "nothing enforces the setting lock" in receipts(kube, "unguard", "report").stderr
     assert kube.get("cronjobs", "report")["spec"] == before
     kube.manual_job("report", "report-2")
     assert not kube.get("jobs", "report-2")["spec"]["suspend"]

@@ -1,8 +1,9 @@
-"""The commands of docs/how-to/audit.md and docs/how-to/guard.md."""
+"""The commands of docs/how-to/audit.md, plan.md and guard.md."""
 
 import subprocess
+from datetime import UTC, datetime, timedelta
 
-from devtools.cluster.manifests import YEARLY
+from devtools.cluster.manifests import YEARLY, daily, policy
 from devtools.cluster.places import ROOT
 from tests.support import manual
 
@@ -18,6 +19,16 @@ def test_the_audit_page(kube, cronjob, tmp_path):
         done = subprocess.run(command, shell=True, cwd=ROOT, env=env, input="", capture_output=True, text=True)
         assert done.returncode == 1, f"{command}\n{done.stdout}{done.stderr}"
         assert "forbid-without-deadline" in done.stdout
+
+
+def test_the_plan_page(kube, cronjob, tmp_path):
+    kube.create(cronjob("send-report", schedule=daily(datetime.now(UTC) + timedelta(hours=6)), guard=True))
+    spec = {"until": (datetime.now(UTC) + timedelta(days=9)).isoformat(), "reason": "upgrade"}
+    kube.create(policy("RunFreeze", "upgrade", **spec))
+    on_cluster, *others = manual.commands("docs/how-to/plan.md")
+    assert "Frozen: RunFreeze upgrade" in manual.shell(on_cluster, kube, tmp_path)
+    for command in others:
+        assert " skipped" in manual.shell(command, kube, tmp_path)
 
 
 def test_the_guard_page(kube, cronjob, tmp_path):

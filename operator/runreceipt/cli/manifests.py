@@ -15,6 +15,7 @@ from runreceipt.formats import cron
 from runreceipt.model.base import Meta, Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.freeze import ClusterRunFreeze, RunFreeze
 from runreceipt.model.policy import ClusterRunPolicy, RunPolicy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules.audit.logs import AuditedCronJob
@@ -28,9 +29,9 @@ MOST_GROWTH = 20
 LONGEST_EVERY_YEARS = 200
 _KINDS = {
     kind.resource.kind.lower(): kind
-    for kind in (AuditedCronJob, Job, Namespace, RunPolicy, ClusterRunPolicy, RunReceipt)
+    for kind in (AuditedCronJob, Job, Namespace, RunPolicy, ClusterRunPolicy, RunReceipt, RunFreeze, ClusterRunFreeze)
 }
-_GROUPLESS = (Namespace, ClusterRunPolicy)
+_GROUPLESS = (Namespace, ClusterRunPolicy, ClusterRunFreeze)
 _SPACE = re.compile(r"\s*")
 # A bad value in one of these fields of a Job's spec is an error. In any other it is advice, as new checks are.
 _ESSENTIAL: dict[str, Any] = {
@@ -196,6 +197,8 @@ def _entries(
             raise ValueError("it has no metadata.name")
         if isinstance(found, CronJob):
             _check_limits(found)
+        if isinstance(found, RunFreeze | ClusterRunFreeze) and found.spec.until.tzinfo is None:
+            raise ValueError("spec.until has no zone: write it as 2026-12-24T18:00:00Z")
         yield Entry(found, place, version, flaw)
     except (ValueError, msgspec.ValidationError) as error:
         hint = ": put the value in quotes" if "Expected `str" in str(error) and "got `object`" not in str(error) else ""

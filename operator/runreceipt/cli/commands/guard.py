@@ -7,10 +7,12 @@ import msgspec
 
 from runreceipt.cli.cluster import dry_run_pods, namespaces_and_policies
 from runreceipt.cli.cluster.cronjobs import named
-from runreceipt.cli.commands import audit as audit_command
+from runreceipt.cli.inventory import recorded_runs
 from runreceipt.cli.kubectl import KubectlError
 from runreceipt.cli.session import Refusal, Session, UsageError
 from runreceipt.cli.terminal import Span, Text
+from runreceipt.formats.cron_words import listed
+from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.model.base import Meta, Resource
 from runreceipt.model.builtin.batch import CronJob
@@ -20,7 +22,7 @@ from runreceipt.rules import audit
 from runreceipt.rules.audit import would_wait
 from runreceipt.rules.audit.inventory import Inventory, Subject, subjects
 from runreceipt.rules.guard import eligibility
-from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.settings import effective, freezes, policies, upstream
 from runreceipt.rules.settings.validation import Context
 from runreceipt.views import by_cronjob
 from runreceipt.views.text import plural
@@ -55,13 +57,13 @@ class Change(NamedTuple):
 def run(session: Session) -> int:
     cronjobs, bodies, whole = selected(session, "guard")
     namespace = session.namespace
-    if namespace == "kube-system":
-        raise Refusal("Jobs in kube-system are never guarded, so that the cluster can heal with no operator")
     context = namespaces_and_policies.of_namespace(session, namespace)
+    everyone = fleet(session, context, namespace)
+    context = context._replace(neighbour={one.cronjob.name: one.cronjob for one in everyone}.get)
     limits = _limit_ranges(session, namespace)
     tries = [session.start(_preview, session, one, bodies[one.name], context, limits, whole) for one in cronjobs]
     joining = [one for one in cronjobs if not (whole and _opts_out(one)) and policies.ungated(one, True) is None]
-    waits = _waits(session, joining, context)
+    waits = _waits(session, joining, everyone, context)
     previews = [one.result() for one in tries]
     for cronjob, preview in zip(cronjobs, previews, strict=True):
         session.out.print(*preview.lines, *waits.get(cronjob.key, ()))
@@ -84,11 +86,13 @@ def selected(session: Session, verb: str) -> tuple[list[CronJob], dict[str, Json
     if whole and not options.namespace:
         raise UsageError(f"name the CronJobs to {verb}, or a whole namespace with -n")
     namespace = session.namespace
+    if verb == "guard" and namespace == "kube-system":
+        raise Refusal("Jobs in kube-system are never guarded, so that the cluster can heal with no operator")
     if whole and session.get(Namespace, "", namespace) is None:
         raise Refusal(f"there is no namespace {namespace}: `{session.command('get', 'namespaces')}` lists them")
-    listed = session.fetch(CronJob.resource, namespace, options.selector)
-    bodies = {body["metadata"]["name"]: body for body in map(msgspec.json.decode, listed)}
-    known = by_cronjob.gather((), [msgspec.json.decode(raw, type=CronJob) for raw in listed])
+    raws = session.fetch(CronJob.resource, namespace, options.selector)
+    bodies = {body["metadata"]["name"]: body for body in map(msgspec.json.decode, raws)}
+    known = by_cronjob.gather((), [msgspec.json.decode(raw, type=CronJob) for raw in raws])
     cronjobs = [account.cronjob for account in named(session, known) if account.cronjob]
     if not (cronjobs or whole):
         raise Refusal(f"no CronJob in namespace {namespace} matches {options.selector}")
@@ -147,12 +151,14 @@ def fleet(session: Session, context: Context, scope: str) -> list[Subject]:
     if not scope:
         inventory.namespaces = namespaces_and_policies.namespaces(session, "")
         inventory.policies = namespaces_and_policies.policies(session, "")
-    inventory.jobs, inventory.receipts = audit_command.recorded_runs(session, scope)
+    inventory.jobs, inventory.receipts = recorded_runs(session, scope)
     return list(subjects(inventory, "UTC", session.now))
 
 
-def _waits(session: Session, joining: Sequence[CronJob], context: Context) -> dict[tuple[str, str], list[Text]]:
-    keys, everyone = {cronjob.key for cronjob in joining}, fleet(session, context, session.namespace)
+def _waits(
+    session: Session, joining: Sequence[CronJob], everyone: Sequence[Subject], context: Context
+) -> dict[tuple[str, str], list[Text]]:
+    keys = {cronjob.key for cronjob in joining}
     if any(one.lock and not one.lock[0] for one in everyone if one.cronjob.key in keys):
         try:
             everyone = fleet(session, context, "")
@@ -184,13 +190,28 @@ def _line(label: str, text: str, style: str = "") -> Text:
     return [Span(f"  {label:9}", "dim"), Span(text, style)]
 
 
-def _gate(cronjob: CronJob, chosen: Settings) -> str:
+def _other_waits(cronjob: CronJob, chosen: Settings, context: Context) -> Iterator[str]:
+    for policy in context.governing(cronjob):
+        if policy.spec.freezes:
+            yield f"they wait during the freezes of {effective.title(policy)}"
+    if chosen.spread:
+        yield f"scheduled ones start up to {show(chosen.spread)} late, by their spread"
+    if awaited := upstream.names_of(cronjob.name, chosen):
+        yield f"scheduled ones wait for {listed(awaited)} to succeed"
+    if chosen.retry:
+        yield f"a slot that fails is retried up to {plural(chosen.retry, 'time')}"
+
+
+def _gate(cronjob: CronJob, chosen: Settings, context: Context) -> str:
     lock = chosen.lock or cronjob.name
+    seats = policies.capacity(lock, cronjob.namespace, context.namespace_labels, context.policies) if chosen.lock else 1
     if chosen.lock_mode == LockMode.ON_REQUEST:
         return f"Jobs start at once, and the workload asks for lock {lock}"
     if not eligibility.locked(cronjob, chosen):
         return "Jobs are held for a moment and take no lock, since concurrencyPolicy is Allow and no lock is set"
     busy = "are skipped" if chosen.on_locked == OnLocked.SKIP else "wait"
+    if seats > 1:
+        return f"Jobs, manual ones too, need one of the {seats} seats of lock {lock}, and {busy} while all are held"
     return f"Jobs, manual ones too, start once they have lock {lock}, and {busy} while it is held"
 
 
@@ -208,18 +229,23 @@ def _preview(
     session: Session, cronjob: CronJob, body: Json, context: Context, limits: Sequence[Mapping[str, Any]], whole: bool
 ) -> Preview:
     lines: list[Text] = [Span(f"cronjob/{cronjob.name}", "bold")]
-    template = cronjob.spec.job_template
     if whole and _opts_out(cronjob):
         return Preview([*lines, _line("Gate", "no change: its jobTemplate opts out")])
     if why := policies.ungated(cronjob, True):
         return Preview([*lines, _line("Gate", f"no change: {why}", "yellow")])
-    annotations = cronjob.metadata.annotations, template.metadata.annotations
-    chosen = effective.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
+    chosen = context.settings(cronjob)
     already = context.guarded(cronjob)
-    lines.append(_line("Gate", ("guarded already: " if already else "") + _gate(cronjob, chosen)))
+    lines.append(_line("Gate", ("guarded already: " if already else "") + _gate(cronjob, chosen, context)))
+    lines += [_line("", text) for text in _other_waits(cronjob, chosen, context)]
     problems = [problem for problem in chosen.problems if audit.is_certain(problem.message, context)]
-    fatal = any(problem.name in policies.NEED_THE_GUARD for problem in problems)
+    fatal = any(problem.name in policies.PROTECTIVE for problem in problems)
     lines += [_line("Setting", problem.message, "red" if fatal else "yellow") for problem in problems]
+    faults = context.upstream_faults(cronjob)
+    faults += [
+        f"{effective.title(one)}: {fault}" for one in context.governing(cronjob) for fault in freezes.faults(one)
+    ]
+    lines += [_line("Setting", fault, "red") for fault in faults]
+    fatal = fatal or bool(faults)
     plain, served = dry_run_pods.job_of(body), None
     try:
         served = dry_run_pods.through_webhook(session, body)

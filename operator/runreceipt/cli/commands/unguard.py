@@ -11,6 +11,7 @@ from runreceipt.formats.cron_words import listed
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.rules.audit.configuration import needing_the_guard
 from runreceipt.rules.audit.inventory import Subject
 from runreceipt.rules.settings import policies
 from runreceipt.rules.settings.validation import Context
@@ -77,8 +78,8 @@ def _of_cronjobs(session: Session, context: Context, cronjobs: Sequence[CronJob]
 
 
 def _consequences(subject: Subject) -> Iterator[str]:
-    if idle := [one.name for one in subject.settings.chosen if one.name in policies.NEED_THE_GUARD]:
-        yield f"without the guard, its {listed(idle)} {'hold' if idle[1:] else 'holds'} no run back"
+    if idle := needing_the_guard(subject):
+        yield f"without the guard, nothing enforces {listed(idle)}"
     if any(r.status.sidecar and r.status.sidecar.progress_at for r in subject.receipts):
         yield "its workload calls the sidecar, which pods do not get without the guard"
     if waiting := sum(job.at_gate for job in subject.jobs):

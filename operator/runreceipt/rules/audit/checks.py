@@ -41,6 +41,7 @@ CHECKS = {
         Check("invalid-policy", _ERROR, "a policy with a bad value", **_BINDING),
         Check("policy-violation", _ERROR, "a requirement of a policy that is not met", **_BINDING),
         Check("invalid-field", _ERROR, "a value of the wrong type in a Job's template", acceptable=False),
+        Check("bad-upstream", _ERROR, "an after that names a missing, suspended or @every CronJob, or a cycle"),
         Check("never-runs", _ERROR, "a schedule or a starting deadline that no slot can meet", advice=False),
         Check("guard-misplaced", _WARNING, "a guard label where it does nothing", advice=False),
         Check("ignored-setting", _WARNING, "a setting that has no effect", advice=False),
@@ -51,6 +52,7 @@ CHECKS = {
         Check("dst-repeat", _WARNING, "a slot that a clock change in the coming year repeats", advice=False),
         Check("misleading-schedule", _WARNING, "a schedule that does not fire when it seems to"),
         Check("similar-locks", _WARNING, "two locks whose names differ by what looks like a typing mistake"),
+        Check("upstream-comes-later", _WARNING, "an after whose upstream is scheduled just after this CronJob"),
         Check("short-starting-deadline", _WARNING, "a starting deadline that is too short to meet reliably"),
         Check("allow-without-deadline", _WARNING, "Allow with nothing to stop a hung Job"),
         Check("crowded-slot", _WARNING, "many CronJobs that start in the same minute"),
@@ -58,7 +60,7 @@ CHECKS = {
         Check("invalid-acceptance", _WARNING, "an annotation that accepts no finding", acceptable=False),
         Check("logs-lost", _INFO, "a failed pod that is deleted before anyone can read its log"),
         Check("uneven-schedule", _INFO, "a step that leaves one gap shorter than the others"),
-        Check("needs-guard", _INFO, "a setting that is only a dry run, because the CronJob is not guarded"),
+        Check("needs-guard", _INFO, "a setting or a freeze that does nothing, because the CronJob is not guarded"),
     )
 }
 

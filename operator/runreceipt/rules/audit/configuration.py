@@ -90,12 +90,19 @@ def _of_policies(subject: Subject) -> Iterator[Finding]:
             yield _split(cronjob, "policy-violation", f"under {effective.title(one)} it {text}")
 
 
+def needing_the_guard(subject: Subject) -> list[str]:
+    """The settings and freezes that do nothing unless the CronJob's Jobs pass the gate."""
+    chosen, governing = subject.settings.chosen, subject.context.governing(subject.cronjob)
+    settings = [one.name for one in chosen if one.name in policies.NEED_THE_GUARD and one.value != "off"]
+    named = [f"the setting{'s' * (len(settings) > 1)} {listed(settings)}"] if settings else []
+    return named + [f"the freezes of {effective.title(policy)}" for policy in governing if policy.spec.freezes]
+
+
 def _dry_runs(subject: Subject) -> Iterator[Finding]:
-    cronjob = subject.cronjob
-    idle = [one.name for one in subject.settings.chosen if one.name in policies.NEED_THE_GUARD]
+    cronjob, idle = subject.cronjob, needing_the_guard(subject)
     if idle and (why := policies.ungated(cronjob, subject.context.guarded(cronjob))):
-        message = f"its Jobs are not guarded, so its {listed(idle)} {'hold' if idle[1:] else 'holds'} no run back"
+        message = f"its Jobs are not guarded, so nothing enforces {listed(idle)}"
         if subject.context.guarded(cronjob):
-            yield Finding(cronjob, "needs-guard", f"{message}: {why}", f"remove {listed(idle)}")
+            yield Finding(cronjob, "needs-guard", f"{message}: {why}", "remove them, or let the gate start its Jobs")
         else:
             yield Finding(cronjob, "needs-guard", message, f"{why}, unless its Namespace has that label")

@@ -39,6 +39,8 @@ def largest(fleet: Sequence[Subject], now: datetime) -> list[Crowd | None]:
 def _counts(subject: Subject) -> bool:
     if subject.schedule is None or subject.schedule.every or subject.cronjob.spec.suspend:
         return False
+    if subject.settings.spread and subject.gated:
+        return False
     return subject.interval is not None and subject.interval >= _SHORTEST_INTERVAL
 
 
@@ -54,4 +56,6 @@ def crowded(subject: Subject, crowd: Crowd | None) -> Iterator[Finding]:
         f"it is one of {crowd.size} CronJobs that start at {crowd.at:%H:%M} UTC on {crowd.at:%Y-%m-%d},"
         " and compete for nodes, image pulls and whatever they call"
     )
-    yield Finding(cronjob, "crowded-slot", message, f'if the minute does not matter, set spec.schedule: "{schedule}"')
+    spread = f"{'' if subject.gated else 'guard it and '}set {names.PREFIX}spread: 30m"
+    fix = f'if the minute does not matter, set spec.schedule: "{schedule}"; or {spread}'
+    yield Finding(cronjob, "crowded-slot", message, fix)

@@ -12,11 +12,12 @@ from zoneinfo import ZoneInfo
 from runreceipt.formats import cron
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.model.settings import Settings
 from runreceipt.rules.guard.job_lock import lock_of
-from runreceipt.rules.settings import effective, policies
+from runreceipt.rules.settings import policies
 from runreceipt.rules.settings.validation import Context
 
 _SLOTS_SAMPLED = 50
@@ -31,6 +32,7 @@ class Inventory:
     policies: list[Policy] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
     receipts: list[RunReceipt] = field(default_factory=list)
+    freezes: list[Freeze] = field(default_factory=list)
 
 
 class Subject(NamedTuple):
@@ -44,12 +46,33 @@ class Subject(NamedTuple):
     interval: timedelta | None
     receipts: Sequence[RunReceipt]
     jobs: Sequence[Job]
+    upstream_faults: list[str]
 
     @property
     def lock(self) -> tuple[str, str] | None:
         """The namespace and name of the Lease that its Jobs take if guarded. A `cluster/` lock has no namespace."""
         hold = lock_of(self.cronjob.key, self.cronjob, self.settings, gated=True, operator_namespace="")
         return None if hold is None else hold.lease.partition("/")[::2]
+
+    @property
+    def seats(self) -> int:
+        lock, context = self.settings.lock, self.context
+        return (
+            policies.capacity(lock, self.cronjob.namespace, context.namespace_labels, context.policies) if lock else 1
+        )
+
+    def window_closes(self, slot: datetime) -> datetime | None:
+        settings, deadline = self.settings, self.cronjob.spec.starting_deadline_seconds
+        if settings.window:
+            return slot + settings.window
+        if deadline is None or self.waits_by_design:
+            return self.schedule.after(slot) if self.schedule else None
+        return slot + timedelta(seconds=min(max(deadline, 0), 10**9))
+
+    @property
+    def waits_by_design(self) -> bool:
+        """Then startingDeadlineSeconds bounds only the Job's creation, and is not the window."""
+        return bool(self.settings.spread or self.settings.after or self.settings.retry) and self.gated
 
     @property
     def gated(self) -> bool:
@@ -65,18 +88,25 @@ def subjects(inventory: Inventory, controller_zone: str, now: datetime) -> Itera
     for job in inventory.jobs:
         if owner := job.metadata.controller("CronJob"):
             jobs[job.namespace, owner.name].append(job)
+    neighbours: dict[str, dict[str, CronJob]] = defaultdict(dict)
+    for cronjob in inventory.cronjobs:
+        neighbours[cronjob.namespace][cronjob.name] = cronjob
     for cronjob in inventory.cronjobs:
         named = {"kubernetes.io/metadata.name": cronjob.namespace, **labels.get(cronjob.namespace, {})}
-        context, template = Context(named, inventory.policies), cronjob.spec.job_template
-        annotations = cronjob.metadata.annotations, template.metadata.annotations
-        chosen = effective.resolve(*annotations, context.governing(cronjob), parallelism=template.spec.parallelism)
+        # The context itself has no neighbours, or validation would report these faults again, and fail the audit.
+        context = Context(named, inventory.policies)
+        chosen = context.settings(cronjob)
+        with_neighbours = context._replace(neighbour=neighbours[cronjob.namespace].get)
+        faults = with_neighbours.upstream_faults(cronjob) if chosen.after else []
         try:
             zone = controller_zone if cronjob.spec.time_zone is None else cronjob.spec.time_zone
             schedule, error = cron.parse(cronjob.spec.schedule, zone), ""
         except cron.ScheduleError as refusal:
             schedule, error = None, str(refusal)
         interval = _shortest_gap(schedule, now) if schedule else None
-        yield Subject(cronjob, context, chosen, schedule, error, interval, receipts[cronjob.key], jobs[cronjob.key])
+        yield Subject(
+            cronjob, context, chosen, schedule, error, interval, receipts[cronjob.key], jobs[cronjob.key], faults
+        )
 
 
 def slots(schedule: cron.Schedule, start: datetime, end: datetime) -> Iterator[datetime]:

@@ -7,11 +7,13 @@ from datetime import timedelta
 
 from runreceipt.formats.durations import show
 from runreceipt.model import names
+from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import ThresholdSource
 from runreceipt.model.settings import Work
 from runreceipt.rules.audit.checks import Finding
 from runreceipt.rules.audit.inventory import Subject
 from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.settings.policies import covers
 
 _LONGEST_SECONDS = 10**10
 # Shorter words that differ in one letter are usually meant to: shard-a and shard-b, sync-eu and sync-es.
@@ -19,7 +21,7 @@ _SHORTEST_MISSPELT_WORD = 5
 
 
 def held_past_window(subject: Subject, holders: Iterable[Subject]) -> Iterator[Finding]:
-    deadline = subject.cronjob.spec.starting_deadline_seconds
+    deadline = None if subject.waits_by_design else subject.cronjob.spec.starting_deadline_seconds
     window = subject.settings.window or (
         None if deadline is None else timedelta(seconds=min(max(deadline, 0), _LONGEST_SECONDS))
     )
@@ -74,6 +76,16 @@ def similar_names(fleet: Sequence[Subject]) -> Iterator[Finding]:
         message = f"its lock is {lock[1]} and {who} {rival[1]}. These are two locks, so their runs can overlap"
         for subject in using:
             yield Finding(subject.cronjob, "similar-locks", message, "if they guard the same thing, give them one name")
+
+
+def misspelt_capacities(policies: Iterable[Policy], fleet: Sequence[Subject]) -> Iterator[Finding]:
+    for policy in (policy for policy in policies if policy.spec.locks):
+        covered = (one for one in fleet if covers(policy, one.cronjob.namespace, one.context.namespace_labels))
+        used = {one.settings.lock for one in covered if one.settings.lock}
+        for name in sorted({name.strip().lower() for name in policy.spec.locks} - used):
+            if meant := next((lock for lock in sorted(used) if _one_slip_apart(name, lock)), None):
+                message = f"it gives a capacity to lock {name}, which no CronJob uses, and not to {meant}"
+                yield Finding(policy, "similar-locks", message, f"write {meant} in spec.locks")
 
 
 def _words(lock: str) -> list[str]:

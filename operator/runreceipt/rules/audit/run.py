@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 
-from runreceipt.rules.audit import acceptance, configuration, crowds, deadlines, locks, logs, schedules, steps
+from runreceipt.rules.audit import acceptance, configuration, crowds, deadlines, locks, logs, order, schedules, steps
 from runreceipt.rules.audit.checks import Finding
 from runreceipt.rules.audit.inventory import Inventory, subjects
 
@@ -15,6 +15,7 @@ def findings(inventory: Inventory, controller_zone: str, now: datetime) -> list[
     fleet, sharing = list(subjects(inventory, controller_zone, now)), defaultdict(list)
     for subject in fleet:
         sharing[subject.lock].append(subject)
+    by_key = {subject.cronjob.key: subject for subject in fleet}
     for subject, crowd in zip(fleet, crowds.largest(fleet, now), strict=True):
         found += schedules.cannot_run(subject, now)
         found += schedules.clock_changes(subject, now)
@@ -24,7 +25,9 @@ def findings(inventory: Inventory, controller_zone: str, now: datetime) -> list[
         found += deadlines.outlasts_interval(subject, now)
         found += locks.held_past_window(subject, sharing[subject.lock] if subject.lock else ())
         found += configuration.of_cronjob(subject)
+        found += order.upstreams(subject, by_key, now)
         found += crowds.crowded(subject, crowd)
         found += logs.lost(subject)
     found += locks.similar_names(fleet)
+    found += locks.misspelt_capacities(inventory.policies, fleet)
     return acceptance.applied(found, inventory)

@@ -47,7 +47,7 @@ def replay(subject: Subject, fleet: Sequence[Subject], joining: Collection[tuple
     rivals = [one for one in sharing if one.gated or one.cronjob.key in joining]
     own, others = recorded(subject, now), [run for rival in rivals for run in recorded(rival, now)]
     alone = subject.cronjob.spec.concurrency_policy != "Allow"
-    unguarded = [run for run in own if not run.guarded]
+    unguarded, seats = [run for run in own if not run.guarded], subject.seats
 
     def holders_for(run: Run) -> list[Run]:
         # Kubernetes keeps such a CronJob's scheduled runs apart, so an estimate that overlaps is a late start.
@@ -55,8 +55,8 @@ def replay(subject: Subject, fleet: Sequence[Subject], joining: Collection[tuple
 
     return Replay(
         unguarded,
-        [wait for run in unguarded if subject.lock and (wait := _wait(run, holders_for(run)))],
-        [wait for run in others if (wait := _wait(run, unguarded))],
+        [wait for run in unguarded if subject.lock and (wait := _wait(run, holders_for(run), seats, alone))],
+        [wait for run in others if (wait := _wait(run, others + unguarded, seats)) and not _wait(run, others, seats)],
         [one.cronjob.key for one in sharing if not (one.gated or one.cronjob.key in joining)],
     )
 
@@ -88,17 +88,19 @@ def told(subject: Subject, replayed: Replay) -> Iterator[str]:
         if late and settings.window and outcome == "waited":
             yield f"{late} of them would have been skipped when the window of {show(settings.window)} closed"
     for key, count in Counter(wait.run.cronjob for wait in delays).most_common():
-        yield f"{count} of {name(key)} would have found the lock held by this CronJob"
+        yield f"{count} of {name(key)} would have had to wait because of this CronJob"
     if estimated := sum(run.estimated for run in runs):
         yield f"for {estimated} of the {len(runs)} only the slot and duration remain, so an on-time start is assumed"
     if unguarded:
         yield f"not counted, and free to overlap it until guarded too: {listed(list(map(name, unguarded)))}"
 
 
-def _wait(run: Run, holders: Sequence[Run]) -> Wait | None:
-    """Of two runs that started in the same second, one counts as the first."""
+def _wait(run: Run, holders: Sequence[Run], seats: int, one_seat: bool = False) -> Wait | None:
+    """The run waits until a seat is free. Of two runs that started in the same second, one counts as the first."""
     holding = [holder for holder in holders if holder < run and run.start < holder.end]
-    return Wait(run, max(holding, key=lambda holder: holder.end)) if holding else None
+    holding.sort(key=lambda holder: holder.end, reverse=True)
+    blocking = holding[seats - 1 : seats] + [holder for holder in holding if one_seat and holder.cronjob == run.cronjob]
+    return Wait(run, max(blocking, key=lambda holder: holder.end)) if blocking else None
 
 
 def recorded(subject: Subject, now: datetime) -> list[Run]:

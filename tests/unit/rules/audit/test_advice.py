@@ -128,6 +128,59 @@ def test_the_rarer_spelling_of_a_lock_is_reported_and_only_in_its_namespace(audi
     assert "its lock is warehose and default/a and 1 more use warehouse" in item["message"]
 
 
+def test_a_capacity_for_a_misspelt_lock(audit):
+    def policy(lock):
+        return other("RunPolicy", spec={"locks": {lock: {"capacity": 3}}})
+
+    user = sound(guard=True, settings={"lock": "warehouse"})
+    assert [item["fix"] for item in audit(policy("warehose"), user)["advice"]] == ["write warehouse in spec.locks"]
+    assert advice(audit(policy("Warehouse"), policy("unrelated"), user)) == []
+
+
+@pytest.mark.parametrize(("name", "value"), [("spread", "10m"), ("retry", "2"), ("after", "extract")])
+def test_the_gates_settings_need_the_guard(audit, name, value):
+    (item,) = audit(sound("extract"), sound(settings={name: value}))["advice"]
+    assert item["message"] == f"its Jobs are not guarded, so nothing enforces the setting {name}"
+    assert advice(audit(sound("extract"), sound(settings={name: "off"}))) == []
+    assert advice(audit(sound("extract"), sound(settings={name: value}, guard=True))) == []
+
+
+def test_a_policys_freezes_need_the_guard(audit):
+    policy = other("RunPolicy", spec={"freezes": [{"schedule": "0 22 * * FRI", "duration": "2h"}]})
+    assert [advice(audit(policy, sound(guard=guard))) for guard in (False, True)] == [["needs-guard"], []]
+
+
+@pytest.mark.parametrize(
+    ("extract", "check", "says"),
+    [
+        (sound("extrct"), "bad-upstream", "no such CronJob"),
+        (with_metadata(sound("extract"), namespace="other"), "bad-upstream", "no such CronJob"),
+        (sound("extract", schedule="@every 1h"), "bad-upstream", "@every"),
+        (sound("extract", spec={"suspend": True}), "bad-upstream", "suspended"),
+        (
+            sound("extract", guard=True, settings={"after": "job"}),
+            "bad-upstream",
+            "job waits for extract waits for job",
+        ),
+        (sound("extract", schedule="5 12 * * *"), "upstream-comes-later", "23h55m before its own"),
+        (sound("extract", schedule="0 11 * * *"), None, ""),
+        (sound("extract", schedule="0 12 * * *"), None, ""),
+    ],
+)
+def test_what_is_wrong_with_an_upstream(audit, extract, check, says):
+    report = audit(sound(guard=True, settings={"after": "extract"}), extract)
+    assert checks(report) == []
+    found = [item for item in report["advice"] if item["name"] == "job"]
+    assert [item["check"] for item in found] == [check] * bool(check)
+    assert all(says in item["message"] for item in found)
+
+
+@pytest.mark.parametrize(("guard", "crowded"), [(True, False), (False, True)])
+def test_a_guarded_spread_is_no_crowd(audit, guard, crowded):
+    fleet = [sound(f"j{n}", guard=guard, settings={"spread": "30m"}) for n in range(20)]
+    assert ("crowded-slot" in advice(audit(*fleet))) == crowded
+
+
 def test_a_crowd_at_midnight_is_gone_once_its_advice_is_taken(audit):
     spellings = [("@daily", "Etc/UTC"), ("0 0 * * *", "Etc/UTC"), ("0 9 * * *", "Asia/Tokyo"), ("@hourly", "Etc/UTC")]
     fleet = [sound(f"j{n}", schedule=spellings[n % 4][0], spec={"timeZone": spellings[n % 4][1]}) for n in range(200)]

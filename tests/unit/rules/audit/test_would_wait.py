@@ -5,15 +5,22 @@ import pytest
 from devtools.simulation.timeline import Timeline
 from devtools.simulation.world import NAMESPACE
 from runreceipt.model.builtin.batch import CronJob, Job
+from runreceipt.model.policy import RunPolicy
 from runreceipt.rules.audit import would_wait
 from runreceipt.rules.audit.inventory import Inventory, subjects
+from tests.support.gate_story import GateStory
 
 DB = {"lock": "db"}
 
 
 def told(story, name, *others, receipts=True):
     world = story.world
-    inventory = Inventory(world.all(CronJob), jobs=world.all(Job), receipts=story.receipts() if receipts else [])
+    inventory = Inventory(
+        world.all(CronJob),
+        policies=world.all(RunPolicy),
+        jobs=world.all(Job),
+        receipts=story.receipts() if receipts else [],
+    )
     fleet = list(subjects(inventory, "UTC", world.now))
     subject = next(one for one in fleet if one.cronjob.name == name)
     joining = {(NAMESPACE, one) for one in (name, *others)}
@@ -37,7 +44,7 @@ def test_it_says_how_many_runs_would_have_waited_and_for_whom():
     ]
     assert told(story, "load", "report") == [
         "0 of 3 recorded would have waited",
-        "3 of report would have found the lock held by this CronJob",
+        "3 of report would have had to wait because of this CronJob",
     ]
 
 
@@ -83,6 +90,29 @@ def test_of_two_that_start_together_one_waits():
         story.add(name, settings=DB)
     story.until("18:00:30")
     assert [told(story, name, "a", "b")[0][:6] for name in "ab"] == ["0 of 1", "1 of 1"]
+
+
+@pytest.mark.parametrize("capacity", [1, 3, 5])
+def test_as_many_wait_as_the_guard_makes_wait_for_a_seat(capacity):
+    def five(guard):
+        story = GateStory()
+        story.policy(locks={"db": {"capacity": capacity}})
+        for name in "abcde":
+            story.add(name, "0 18 * * *", takes=60, settings=DB, guard=guard)
+        return story.until("18:00:30")
+
+    observed = five(guard=False)
+    predicted = sum(told(observed, name, *"abcde")[0].startswith("1 of 1") for name in "abcde")
+    assert predicted == 5 - capacity == sum(r.status.reason == "LockHeld" for r in five(guard=True).receipts())
+
+
+@pytest.mark.parametrize(("concurrency", "count"), [("Allow", "0 of 2"), ("Forbid", "1 of 2")])
+def test_a_cronjob_that_forbids_overlap_has_one_seat(concurrency, count):
+    story = GateStory()
+    story.policy(locks={"db": {"capacity": 3}})
+    story.add("feed", "0 18 * * *", takes=60, settings=DB, concurrency_policy=concurrency)
+    story.until("18:00:10").by_hand("feed", "again")
+    assert told(story.until("18:00:20"), "feed")[0].startswith(count)
 
 
 def test_with_no_receipts_the_jobs_are_read():
