@@ -1,4 +1,4 @@
-"""The safety rules: those without which two runs could overlap, or work could be done twice."""
+"""The safety rules: those without which runs could overlap, repeat work, or start when they must not."""
 
 from devtools.mutants.mutant import Mutant
 
@@ -6,6 +6,11 @@ _RULES = "tests/unit/rules/test_safety_rules.py::"
 _GATE = "tests/unit/rules/gate/test_checks.py::"
 _TIMELINES = "tests/unit/rules/test_timelines.py::"
 _KEYS = "tests/unit/rules/runs/test_side_effects.py::"
+_SEATS = "tests/unit/rules/locks/test_seats.py::"
+_FREEZE = "tests/unit/rules/gate/test_freeze.py::"
+_AFTER = "tests/unit/rules/gate/test_after.py::"
+_RETRY = "tests/unit/rules/reconcile/test_retry.py::"
+_BACKFILL = "tests/unit/rules/reconcile/test_backfill.py::"
 
 MUTANTS = [
     # Granting a lock.
@@ -21,7 +26,7 @@ MUTANTS = [
         "new-lease-unchecked",
         "A Lease that is made again is granted only after an uncached search for a holder.",
         "rules/locks/leases.py",
-        "snapshot.uncached.list_labelled(RunReceipt, scope, names.LOCK, names.digest(hold.lease))",
+        "snapshot.uncached.list_labelled(RunReceipt, scope, *label)",
         "[]",
         _RULES + "test_a_lease_that_is_made_again_finds_the_holder_that_the_cache_has_not_heard_of",
     ),
@@ -37,8 +42,8 @@ MUTANTS = [
         "unguarded-run-ignored",
         "A run that started before its CronJob was guarded counts as the lock's holder.",
         "rules/locks/grants.py",
-        "in snapshot.known.dry_runs(lease):",
-        "in ():",
+        "snapshot.known.dry_runs(lease)",
+        "()",
         _GATE + "test_a_run_that_started_without_the_lock_blocks_once_its_cronjob_is_guarded_with_it",
     ),
     # Knowing which lock a Job needs.
@@ -229,5 +234,128 @@ MUTANTS = [
         "else EffectState.IN_DOUBT",
         "else EffectState.ABORTED",
         _KEYS + "test_a_key_that_is_restored_without_its_status_is_never_free",
+    ),
+    # Seats.
+    Mutant(
+        "later-seats-uncounted",
+        "No seat is granted while as many runs hold the lock as it has seats, whichever seats they have.",
+        "rules/locks/grants.py",
+        "known.claimants(hold.lease) if r.holds_lock",
+        "known.claimants(hold.lease) if r.status.hold.lease in [s.lease for s in all_seats] and r.holds_lock",
+        _SEATS + "test_raising_the_capacity_wakes_waiters_and_lowering_it_stops_nobody",
+    ),
+    Mutant(
+        "forbid-takes-two-seats",
+        "A Forbid or Replace CronJob holds at most one seat.",
+        "rules/locks/seats.py",
+        "capacity(snapshot, hold) > 1",
+        "False",
+        _SEATS + "test_a_cronjob_that_forbids_overlap_holds_one_seat_and_blocks_no_other",
+    ),
+    Mutant(
+        "own-lease-not-taken",
+        "Such a run takes its CronJob's own Lease with its seat, so that two leaders cannot seat two.",
+        "rules/locks/grants.py",
+        "[own, free[0]] if own else [free[0]]",
+        "[free[0]]",
+        _RULES + "test_two_leaders_do_not_give_two_seats_to_a_cronjob_that_forbids_overlap",
+    ),
+    Mutant(
+        "tenant-sets-capacity",
+        "Only a ClusterRunPolicy sets the capacity of a cluster lock, or of one that it enforces.",
+        "rules/settings/policies.py",
+        "admins if shared or enforced else relevant",
+        "relevant",
+        _SEATS + "test_who_sets_a_capacity",
+    ),
+    # Freezes and upstreams.
+    Mutant(
+        "freeze-ignored",
+        "No Job starts inside a freeze.",
+        "rules/gate/checks.py",
+        " freeze.freeze_is_in_force, ",
+        " ",
+        _FREEZE + "test_a_freeze_holds_only_what_it_selects",
+    ),
+    Mutant(
+        "cluster-freeze-overridden",
+        "No annotation overrides a cluster-wide freeze.",
+        "rules/gate/freeze.py",
+        "span.cluster_wide or not",
+        "not",
+        _FREEZE + "test_a_manual_job_can_override_a_freeze_of_its_namespace_only",
+    ),
+    Mutant(
+        "bad-freeze-ignored",
+        "A policy whose freeze is misspelt lets nothing start.",
+        "rules/gate/checks.py",
+        "in freezes.faults(p)",
+        "in ()",
+        _FREEZE + "test_a_policy_whose_freeze_is_misspelt_lets_nothing_start",
+    ),
+    Mutant(
+        "waits-with-lock",
+        "A run that waits for an earlier check gives its lock and key back.",
+        "rules/reconcile/gate.py",
+        "if contention else _giving_back(run, receipt)",
+        "",
+        _FREEZE + "test_a_run_that_is_frozen_halfway_through_its_start_gives_its_lock_and_key_back",
+    ),
+    Mutant(
+        "upstream-ignored",
+        "A run waits for its upstreams to succeed.",
+        "rules/gate/checks.py",
+        " after.upstream_is_pending, ",
+        " ",
+        _AFTER + "test_a_failure_in_the_first_runs_neither_of_the_others",
+    ),
+    Mutant(
+        "bad-upstream-ignored",
+        "A run whose after is misspelt or makes a cycle is skipped as such.",
+        "rules/gate/checks.py",
+        "faults + after.faults(run)",
+        "faults",
+        _AFTER + "test_a_bad_upstream_lets_nothing_run_unprotected",
+    ),
+    # Retries and backfills.
+    Mutant(
+        "slot-beside-retry",
+        "A newer slot waits for a running retry, lock or no lock.",
+        "rules/gate/checks.py",
+        " retry_is_running, ",
+        " ",
+        _RETRY + "test_a_newer_slot_waits_for_a_running_retry_though_its_cronjob_has_no_lock",
+    ),
+    Mutant(
+        "late-retry-starts",
+        "A retry never starts outside its slot's window.",
+        "rules/reconcile/gate.py",
+        "if retries.is_retry(receipt):",
+        "if False:",
+        _RETRY + "test_a_retry_that_still_waits_is_given_up_for_the_next_slot",
+    ),
+    Mutant(
+        "unsafe-retry",
+        "A duplicate risk, or a failure that is declared permanent, is never retried.",
+        "rules/runs/retry_policy.py",
+        "why_unsafe(last_run, snapshot.now) or ",
+        "",
+        _RETRY + "test_what_is_never_retried",
+    ),
+    Mutant(
+        "copy-of-job-runs",
+        "A copy of a retry's or a backfill's Job does not run.",
+        "rules/gate/checks.py",
+        " slot_is_not_owed, ",
+        " ",
+        _BACKFILL + "test_a_copy_of_a_backfills_job_does_not_run",
+    ),
+    Mutant(
+        "slot-made-up-twice",
+        "Unless --again, a backfill leaves out a slot that succeeded or was made up.",
+        "rules/receipts/backfill_slots.py",
+        "{} if again else unless_again",
+        "{}",
+        _BACKFILL + "test_lost_slots_are_made_up_once_in_order_and_behind_live_slots",
     ),
 ]

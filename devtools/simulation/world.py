@@ -81,6 +81,8 @@ class World:
         # Each entry is an object's new state, and whether it still exists.
         self.changes: dict[type[Object], list[tuple[Any, bool]]] = defaultdict(list)
         self.on_write: Callable[[Any, Any], None] = lambda before, after: None
+        # If set, it admits and stores the Jobs that the operator itself creates.
+        self.create_job: Callable[[Job], Job] | None = None
         self._numbers = itertools.count(1)
 
     def wait(self, **span: float) -> None:
@@ -130,6 +132,11 @@ class World:
     def write(self, write: Write) -> Object | None:
         """Raises Conflict where the API server would."""
         obj = write.obj
+        if write.verb == "create" and isinstance(obj, WholeJob) and self.create_job:
+            if obj.key in self.objects[Job]:
+                raise Conflict(409, "it exists already")
+            self.create_job(msgspec.convert(msgspec.to_builtins(obj), Job))
+            return self.get(WholeJob, obj.name, obj.namespace)
         current = self.objects[type(obj)].get(obj.key)
         if (current is None) != (write.verb == "create"):
             raise Conflict(409, "it exists already" if current else "it is gone")

@@ -5,15 +5,18 @@ from collections import Counter
 
 import pytest
 
+from tests.unit.rules.interleavings.gates import Gates, Seats
 from tests.unit.rules.interleavings.trial import Churn, Impatient, Trial
 
 # How many times the usual number of seeds to try.
 ROUNDS = int(os.environ.get("RUNRECEIPT_ROUNDS", "1"))
 # For each sort of trial: its seeds in one round, and what they must come across between them.
 SORTS = {
-    Trial: (4, {"Completed", "TakenOver", "CleanLockSkip", "granted on request", "resolved", "later pod"}),
+    Trial: (3, {"Completed", "TakenOver", "CleanLockSkip", "granted on request", "resolved", "later pod"}),
     Impatient: (2, {"Completed", "TakenOver"}),
-    Churn: (6, {"Completed", "Failed", "JobDeleted", "Duplicate", "CronJobGone", "granted on request", "later pod"}),
+    Churn: (4, {"Completed", "Failed", "JobDeleted", "Duplicate", "CronJobGone", "granted on request", "later pod"}),
+    Seats: (3, {"Completed", "TakenOver", "full house"}),
+    Gates: (4, {"Completed", "Retry", "Backfill", "Frozen", "Spread", "UpstreamPending", "full house"}),
 }
 
 

@@ -18,6 +18,7 @@ from runreceipt.model.lease import Lease
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.model.sidecar_protocol import BeginRequest, EffectReply, Report, ReportRequest, Settlement
 from runreceipt.rules.sidecar import effect_requests, run_requests
+from tests.support.gate_story import GateStory
 
 FOREVER = 10**8
 YEARLY = "0 0 1 1 *"
@@ -89,6 +90,19 @@ def test_a_lease_that_is_made_again_finds_the_holder_that_the_cache_has_not_hear
     behind.hear([Job, Lease])
     finished(behind.reconcile("second"))
     assert resumed(story) == ["first-1"]
+
+
+def test_two_leaders_do_not_give_two_seats_to_a_cronjob_that_forbids_overlap():
+    story = GateStory()
+    story.policy(locks={"db": {"capacity": 2}})
+    cronjob = story.guarded("feed", YEARLY, {"lock": "db"}, takes=FOREVER)
+    story.settle()
+    behind = Replica(story.world, None, story.installed_at)
+    story.by_hand("feed", "one")
+    behind.hear([Lease])
+    behind.cache.jobs.put(workloads.add_job(story.world, cronjob, "two"))
+    finished(behind.reconcile("feed"))
+    assert resumed(story) == ["one"]
 
 
 @pytest.mark.parametrize(("idempotent", "running"), [("false", "first-1"), ("true", "second-1")])

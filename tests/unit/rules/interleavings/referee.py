@@ -38,7 +38,9 @@ class Referee:
     def lock_now(self, cronjob):
         policy = self.world.get(RunPolicy, "locks")
         own = cronjob.spec.concurrency_policy != "Allow" or setting(cronjob, "lock-mode") == "OnRequest"
-        return setting(cronjob, "lock") or (policy and policy.spec.defaults["lock"]) or (own and cronjob.name) or None
+        return (
+            setting(cronjob, "lock") or (policy and policy.spec.defaults.get("lock")) or (own and cronjob.name) or None
+        )
 
     def follow_edits(self):
         """A Job that waits while its lock is changed may start with the old one or the new one."""
@@ -106,14 +108,19 @@ class Referee:
             return
         self.note("enter", pod.name, lock)
         # The pods of one Job share a lock that is taken before they start.
-        others = [name for name, job in self.inside[lock].items() if job != uid or self.asks(pod)]
-        assert not others, f"two holders of {lock}: {pod.name} and {others}"
+        others = {name: job for name, job in self.inside[lock].items() if job != uid or self.asks(pod)}
+        seat = self.check_room(lock, pod, others)
         self.inside[lock][pod.name] = uid
-        last, holder = self.tokens.get(lock, (0, None))
+        last, holder = self.tokens.get(seat, (0, None))
         assert token > last or (token, uid) == (last, holder), (
             f"a token did not rise: {pod.name} has {token} after {last}"
         )
-        self.tokens[lock] = token, uid
+        self.tokens[seat] = token, uid
+
+    def check_room(self, lock, pod, others):
+        """Returns the seat that the pod's token orders."""
+        assert not others, f"two holders of {lock}: {pod.name} and {list(others)}"
+        return lock
 
     def leave(self, pod):
         for pods in self.inside.values():

@@ -19,12 +19,14 @@ from runreceipt.model.config import Config
 from runreceipt.model.effect import EffectState, SideEffect
 from runreceipt.model.lease import Lease
 from runreceipt.model.policy import PolicySpec, RunPolicy
-from runreceipt.model.receipt import Trigger
+from runreceipt.model.receipt import RunReceipt, Trigger
 from runreceipt.model.settings import Retention
 from tests.unit.rules.interleavings.referee import Referee
 from tests.unit.rules.interleavings.workload import Workload
 
 START = datetime(2026, 12, 24, 18, 0, 30, tzinfo=UTC)
+# Longer than it takes to free a Lease that nobody collected.
+LONGEST_IDLE_SECONDS = 50
 SHARED = {"lock": "feed", "queue": "feed", "stale-after": "8s"}
 ALLOW = {"concurrency_policy": "Allow"}
 
@@ -42,17 +44,19 @@ class Trial:
     disturbances = ("delete_lease", "delete_job", "run_by_hand", "restart", "evict", "stall_watch")
     # In each step: the chance of a disturbance. And how many side effects a pod may try.
     unrest, posts = 0.003, (1, 2, 12)
-    steps = 7000
+    steps, milliseconds = 7000, 30
+    referee_class = Referee
 
     def __init__(self, seed, *, compare=True):
         self.random = random.Random(seed)
         self.world = World(START, compare=compare)
-        self.referee = Referee(self.world)
+        self.referee = self.referee_class(self.world)
         self.config = Config(retention=Retention(recent=1000))
         self.names = [name for name, _ in self.cronjobs]
         for name in self.names:
             self.add_cronjob(name)
         self.webhook = Webhook(self.world, self.config)
+        self.world.create_job = self.webhook.create
         self.jobs = JobController(self.world, backoff_limit=lambda job: int(job.uid[:8]) % 3)
         self.replicas = [Replica(self.world, self.config, START) for _ in range(2)]
         # By replica and kind: the step until which that watch delivers nothing.
@@ -132,7 +136,7 @@ class Trial:
     def run(self):
         for self.step in range(self.steps):  # noqa: B020
             luck, replica = self.random.random(), self.random.choice(self.replicas)
-            self.world.wait(milliseconds=30)
+            self.world.wait(milliseconds=self.milliseconds)
             for _ in range(3):
                 if self.processes:
                     self.advance_process()
@@ -158,10 +162,14 @@ class Trial:
         self.referee.note("coming to rest")
         for cronjob in world.all(CronJob):
             workloads.edit_cronjob(world, cronjob.name, suspend=True)
+        idle = 0
         for _ in range(60):
             for pod in world.all(Pod):
                 workloads.end_pod(world, pod)
-            self.jobs.step()
+            # With no pod left, a run that waits for a lock can only be waiting for another that waits.
+            queued = [r.name for r in world.all(RunReceipt) if not r.final and r.status.reason == "LockHeld"]
+            idle = 0 if self.jobs.step() or not queued else idle + 5
+            assert idle <= LONGEST_IDLE_SECONDS, f"a deadlock: nothing runs, and these wait for a lock: {queued}"
             replica.hear()
             for name in self.names:
                 assert finished(replica.reconcile(name)) is not None, "the rules never ran out of writes"
