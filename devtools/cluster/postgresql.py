@@ -25,7 +25,9 @@ def programs() -> Path | None:
 
 
 class PostgreSQL:
-    def __init__(self) -> None:
+    def __init__(self, address: str = "127.0.0.1") -> None:
+        """It asks for no password. So give another address only inside a cluster's network, for that cluster's pods."""
+        self.address = address
         if (directory := programs()) is None:
             raise HarnessError("PostgreSQL is not installed. As root, ./dev test installs it")
         # Not under the state directory: the server refuses to run as root, and no other user can reach that.
@@ -39,7 +41,9 @@ class PostgreSQL:
         data = f"--pgdata={self.directory}/data"
         options = "--username=history", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"
         run(*user, directory / "initdb", data, *options, cwd="/")
-        settings = "listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", f"port={self.port}"
+        with (self.directory / "data/pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet trust\n")
+        settings = f"listen_addresses={address}", "unix_socket_directories=", "fsync=off", f"port={self.port}"
         argv = [*user, directory / "postgres", "-D", self.directory / "data", *(f"--{each}" for each in settings)]
         self.server.define(argv)
 
@@ -52,7 +56,7 @@ class PostgreSQL:
         shutil.rmtree(self.directory)
 
     def url(self, database: str = "postgres") -> str:
-        return f"postgresql://history@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://history@{self.address}:{self.port}/{database}"
 
     def start(self) -> None:
         def accepts() -> bool:
