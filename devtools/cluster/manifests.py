@@ -21,8 +21,11 @@ def next_minute(margin: float = 10) -> datetime:
     return (datetime.now(UTC) + timedelta(seconds=60 + margin)).replace(second=0, microsecond=0)
 
 
-def policy(kind: str, name: str, **spec: object) -> dict[str, Any]:
+def custom_resource(kind: str, name: str, **spec: object) -> dict[str, Any]:
     return {"apiVersion": "runreceipt.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+policy = custom_resource
 
 
 def cronjob(

@@ -15,11 +15,14 @@ class Attempt:
     pod: str
     lock: str
     started: float
+    cronjob: str = ""
+    # Its RUNRECEIPT_SLOT, which an unguarded pod lacks.
+    slot: int | None = None
     # The span in which it did what the lock protects. For one that was killed, `left` is when its processes ended.
     entered: float | None = None
     left: float | None = None
     gone: float | None = None
-    # What it said as it ended: done, refused (its lock) or revoked. Empty if it was killed.
+    # What it said as it ended: done, failed, refused (its lock) or revoked. Empty if it was killed.
     outcome: str = ""
     told_to_stop: bool = False
     hung: bool = False
@@ -52,6 +55,9 @@ class Job:
     interrupted: bool = False
     finished: bool = False
     deleted: bool = False
+    # The slot for which the CronJob controller made it; or why the operator made it, as Retry or Backfill.
+    slot: int | None = None
+    made_for: str = ""
     # The resourceVersions at which it was first and last seen.
     first_version: int = 0
     last_version: int = 0
@@ -116,6 +122,18 @@ class EtcdRestore:
 
 
 @dataclass
+class Freeze:
+    """From when the leader had said that it obeys the freeze, until the freeze's end."""
+
+    lock: str
+    requested: float
+    begun: float
+    until: float
+    # Jobs that had been resumed by then, and may finish.
+    running_job_uids: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Evidence:
     attempts: list[Attempt] = field(default_factory=list)
     posts: list[Post] = field(default_factory=list)
@@ -131,6 +149,14 @@ class Evidence:
     # Replicas that ended under such a strain.
     crashes: list[str] = field(default_factory=list)
     locks: list[str] = field(default_factory=list)
+    # Of the locks that have more than one seat, and the CronJobs that may hold only one of those.
+    capacities: dict[str, int] = field(default_factory=dict)
+    one_seat_cronjobs: list[str] = field(default_factory=list)
+    # For each CronJob that has the setting `after`, the CronJob that it names.
+    upstreams: dict[str, str] = field(default_factory=dict)
+    freezes: list[Freeze] = field(default_factory=list)
+    # By "namespace/cronjob", each slot as often as the history service counts it.
+    archived_slots: dict[str, list[int]] = field(default_factory=dict)
     faults_ended: float = 0
     # What the suite itself destroyed.
     evicted_pods: list[str] = field(default_factory=list)

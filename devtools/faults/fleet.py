@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from devtools.cluster import manifests
@@ -34,19 +35,34 @@ class Style(StrEnum):
     ASKED = "asked"
     HANGS = "hangs"
     LONG = "long"
+    SEATS = "seats"
+    RETRIED = "retried"
+    FILLED = "filled"
+    FROZEN = "frozen"
+    CHAIN = "chain"
 
 
 SETTINGS = {
     Style.ASKED: {"lock-mode": "OnRequest"},
     Style.HANGS: {"takeover": "WhenStale", "stale-after": "90s"},
     Style.LONG: {"takeover": "WhenStale", "stale-after": "10m"},
+    Style.RETRIED: {"retry": "2"},
+    Style.FROZEN: {"spread": "20s"},
+    Style.CHAIN: {"retry": "1"},
 }
+# The locks that the full fleet adds, each with its number of CronJobs. Those of CHAIN each run after the one before.
+FULL_FLEET = {Style.SEATS: 5, Style.RETRIED: 2, Style.FILLED: 1, Style.FROZEN: 2, Style.CHAIN: 3}
+CAPACITY = 3
 # Each member of a lock: its concurrency policy and its on-locked setting.
 MEMBERS = (("Forbid", "Wait"), ("Allow", "Wait"), ("Forbid", "Wait"), ("Allow", "Wait"), ("Forbid", "Skip"))
 
 
 def style_of(lock: str) -> Style:
     return Style(lock.partition("-")[0])
+
+
+def _cronjob_name(lock: str, member: int) -> str:
+    return f"{lock}-{'abcde'[member]}"
 
 
 class Fleet:
@@ -64,7 +80,7 @@ class Fleet:
         # For each lock, a lasting CronJob that waits for it.
         self._rivals: dict[str, tuple[str, str]] = {}
 
-    def create(self, locks: int) -> None:
+    def create(self, locks: int, *, full: bool) -> None:
         grant = {"namespaceSelector": {"matchLabels": self._labels}, "clusterLocks": [self.shared_lock]}
         self._kube.create(manifests.policy("ClusterRunPolicy", self._policy, **grant))
         homes = self.lasting = [self._namespace(), self._namespace()]
@@ -74,8 +90,29 @@ class Fleet:
         for number, style in enumerate(styles[: locks - 1]):
             for member in range(len(MEMBERS) if style == Style.PLAIN else 3):
                 self._cronjob(homes[number % 2], f"{style}-{number}", member)
+        if full:
+            self._add_full_fleet()
         self._evidence.locks = list(self._rivals)
         self.renew_doomed()
+
+    def _add_full_fleet(self) -> None:
+        for number, (style, members) in enumerate(FULL_FLEET.items()):
+            home, lock = self.lasting[number % 2], style.value
+            if style == Style.SEATS:
+                self._kube.create(manifests.policy("RunPolicy", lock, locks={lock: {"capacity": CAPACITY}}), home)
+                self._evidence.capacities[lock] = CAPACITY
+                forbid = [member for member in range(members) if MEMBERS[member][0] == "Forbid"]
+                self._evidence.one_seat_cronjobs += [_cronjob_name(lock, member) for member in forbid]
+            if style == Style.CHAIN:
+                names = [_cronjob_name(lock, member) for member in range(members)]
+                self._evidence.upstreams |= {later: earlier for earlier, later in pairwise(names)}
+            for member in range(members):
+                self._cronjob(home, lock, member)
+
+    def cronjobs_of(self, style: Style) -> tuple[Kube, list[str]]:
+        """For a lock of the full fleet: a client within its namespace, and the names of its CronJobs."""
+        names = [_cronjob_name(style, member) for member in range(FULL_FLEET[style])]
+        return self._kube.within(self._rivals[style][0]), names
 
     def renew_doomed(self) -> None:
         home = retry(self._namespace)
@@ -101,12 +138,6 @@ class Fleet:
         job = retry(partial(self._kube.within(home).job_of, cronjob, f"{cronjob}-{purpose}-{uuid.uuid4().hex[:6]}"))
         job["metadata"]["namespace"] = home
         return job
-
-    def lease_of(self, lock: str, operator_namespace: str) -> tuple[str, str]:
-        """Its name and its namespace."""
-        if lock == self.shared_lock:
-            return f"runreceipt-cluster-{lock}", operator_namespace
-        return f"runreceipt-lock-{lock}", self._rivals[lock][0]
 
     def start_by_hand(self, lock: str, namespace: str = "") -> None:
         """A manual Job has no window, so it waits for the lock for as long as it takes."""
@@ -150,7 +181,10 @@ class Fleet:
         settings |= {"queue": "feed", **(SETTINGS.get(style, {}) if self.is_guarded else {})}
         env = [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in FIELDS.items()]
         env += [{"name": "LOCK", "value": lock}, {"name": "ON_REQUEST", "value": "1" * (style == Style.ASKED)}]
-        name = f"{lock}-{'abcde'[member]}"
+        name = _cronjob_name(lock, member)
+        env.append({"name": "CRONJOB", "value": name})
+        if upstream := self._evidence.upstreams.get(name):
+            settings["after"] = upstream
         manifest = manifests.cronjob(
             name,
             command=["nc", NODE_IP, str(self._port), "-e", "sh", "-c", SCRIPT],
@@ -158,7 +192,8 @@ class Fleet:
             guard=self.is_guarded,
             settings=settings,
             spec={"successfulJobsHistoryLimit": 1},
-            job={"backoffLimit": 2},
+            # Where the operator makes a failed slot up, Kubernetes does not do it first.
+            job={"backoffLimit": 0 if style in (Style.RETRIED, Style.FILLED, Style.CHAIN) else 2},
             pod={"terminationGracePeriodSeconds": GRACE_SECONDS, "automountServiceAccountToken": False},
             container={"env": env},
         )

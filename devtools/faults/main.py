@@ -10,15 +10,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from devtools.cluster import chart, images, tools
+from devtools.cluster import chart, history, images, tools
 from devtools.cluster.environment import SHARED_RATE, throwaway
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
 from devtools.cluster.shell import HarnessError, say
-from devtools.faults import suite, verdict
+from devtools.faults import history_service, suite, verdict
 
 # The API server's cache would hide a compaction of etcd from these watches.
 UNCACHED = "--watch-cache-sizes=jobs.batch#0"
+# With no guard there is no sidecar to kill or cut off, and no lock is granted.
+NEED_THE_GUARD = ("kill-sidecar", "cut-pods-off", "delete-held-lease", "kill-leader-between-writes")
+# Each with the storage under which it can take effect.
+NEED_HISTORY = {"kill-history": ("postgresql", "sqlite"), "kill-history-database": ("postgresql",)}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -35,30 +39,36 @@ def parser() -> argparse.ArgumentParser:
     add("--locks", type=int, default=16, choices=range(2, 41), metavar="2..40", help="how many locks are contended")
     choose = options.add_mutually_exclusive_group().add_argument
     choose("--only", nargs="+", choices=suite.KINDS, metavar="KIND", help=f"any of: {', '.join(suite.KINDS)}")
-    brief = "a short run on 3 locks, until each of these kinds has taken effect once, or for 8 minutes"
+    brief = "a short run on 3 basic locks, until each of these kinds has taken effect once, or for 8 minutes"
     choose("--once", nargs="+", choices=suite.KINDS, metavar="KIND", help=brief)
+    full = "full adds 5 locks, with seats, retries, backfills, freezes and a chain of `after`"
+    add("--fleet", choices=("full", "basic"), default="full", help=full)
+    add(
+        "--history", choices=("postgresql", "sqlite", "off"), default="postgresql", help="the history service's storage"
+    )
     add("--no-guard", action="store_true", help="the control: the same CronJobs unguarded, which must fail")
     add("--keep", type=Path, metavar="DIR", help="write the evidence and the operator's logs there")
     return options
+
+
+def _is_possible(kind: str, args: argparse.Namespace) -> bool:
+    has_storage = kind not in NEED_HISTORY or args.history in NEED_HISTORY[kind]
+    return has_storage and not (args.no_guard and kind in NEED_THE_GUARD)
 
 
 def main(argv: list[str]) -> int:
     args = parser().parse_args(argv)
     if args.once:
         # Parsed again with other defaults, so that a flag that was given still counts.
-        short = argparse.Namespace(runs=4, faults=len(set(args.once)), minutes=8, locks=3)
+        short = argparse.Namespace(runs=4, faults=len(set(args.once)), minutes=8, locks=3, fleet="basic")
+        short.history = "postgresql" if set(args.once) & set(NEED_HISTORY) else "off"
         args = parser().parse_args(argv, short)
     if not tools.is_root():
         raise HarnessError("The fault suite runs real pods, and the kubelet needs root")
-    # With no guard there is no sidecar to kill or cut off, and no lock is granted.
-    needs_guard = ("kill-sidecar", "cut-pods-off", "delete-held-lease", "kill-leader-between-writes")
-    kinds = [
-        kind
-        for kind in dict.fromkeys(args.only or args.once or suite.KINDS)
-        if not (args.no_guard and kind in needs_guard)
-    ]
-    goal = verdict.Goal(args.runs, args.faults, kinds)
-    tools.ensure_debian(tools.NODE_PACKAGES)
+    kinds = [kind for kind in dict.fromkeys(args.only or args.once or suite.KINDS) if _is_possible(kind, args)]
+    goal = verdict.Goal(args.runs, args.faults, kinds, full_fleet=args.fleet == "full", history=args.history != "off")
+    server = {"postgresql": tools.TEST_PACKAGES["postgresql"]} if args.history == "postgresql" else {}
+    tools.ensure_debian(tools.NODE_PACKAGES | server)
     say("Building the operator's image")
     image = images.operator()
     with throwaway() as environment, ExitStack() as stack:
@@ -71,10 +81,12 @@ def main(argv: list[str]) -> int:
             args.keep.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_keeping_logs(cluster, args.keep))
         say("Installing the chart")
-        operator.deploy(image)
+        values, database = stack.enter_context(history_service.storage(cluster, args.history))
+        operator.deploy(image, values)
         operator.wait_ready()
+        history.wait_ready(cluster)
         limits = {"seed": args.seed, "locks": args.locks, "seconds": args.minutes * 60}
-        evidence = suite.run(cluster, operator, goal, guard=not args.no_guard, **limits)
+        evidence = suite.run(cluster, operator, goal, guard=not args.no_guard, database=database, **limits)
     if args.keep:
         (args.keep / "evidence.json").write_text(json.dumps(dataclasses.asdict(evidence), indent=1))
 

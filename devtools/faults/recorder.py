@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
 from devtools.cluster.node import NODE_IP
@@ -22,6 +23,9 @@ WORK_SECONDS = (0.5, 2.5)
 # Longer than a sidecar may be silent, so such a run lives through several faults.
 LONG_WORK_SECONDS = (65, 80)
 HANG_CHANCE = 0.15
+# Long enough for a counted lock's runs to meet.
+SEAT_WORK_SECONDS = (10, 18)
+FAILURE_CHANCE = {Style.RETRIED: 0.4, Style.FILLED: 0.4, Style.CHAIN: 0.25}
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Recorder:
         self._evidence, self._seed = evidence, seed
         self._starts: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
+        self._entries: Counter[str] = Counter()
         self._traps: list[Trap] = []
         self._port: Future[int] = Future()
         self._closing = asyncio.Event()
@@ -81,8 +86,7 @@ class Recorder:
             while line := await reader.readline():
                 step, *words = line.decode().split()
                 if attempt is None:  # the first step is `start`
-                    namespace, job, job_uid, pod, lock = words
-                    attempt = Attempt(self._evidence.incarnation(namespace), job, job_uid, pod, lock, time.time())
+                    attempt = self._new_attempt(*words)
                     self._evidence.attempts.append(attempt)
                 answer = self._record(attempt, step, words)
                 if answer is not None:
@@ -95,12 +99,25 @@ class Recorder:
             reply.cancel()
         writer.close()
 
+    def _new_attempt(
+        self, namespace: str, job: str, job_uid: str, pod: str, lock: str, cronjob: str, slot: str = ""
+    ) -> Attempt:
+        seconds = int(datetime.fromisoformat(slot).timestamp()) if slot else None
+        return Attempt(self._evidence.incarnation(namespace), job, job_uid, pod, lock, time.time(), cronjob, seconds)
+
+    def _fails(self, attempt: Attempt) -> bool:
+        """A run fails before it has posted anything, so running its slot again is safe."""
+        self._entries[attempt.lock] += 1
+        dice = random.Random(f"{self._seed} {attempt.lock} fails {self._entries[attempt.lock]}")
+        return not self.winding_down and dice.random() < FAILURE_CHANCE.get(style_of(attempt.lock), 0)
+
     def _record(self, attempt: Attempt, step: str, words: list[str]) -> str | None:
         match step:
             case "start":
                 return " ".join(self._keys(attempt))
             case "enter":
                 attempt.entered = time.time()
+                return "fail" if self._fails(attempt) else "ok"
             case "leave":
                 attempt.left = time.time()
             case "end":
@@ -139,8 +156,8 @@ class Recorder:
         if style == Style.HANGS and not self.winding_down and dice.random() < HANG_CHANCE:
             attempt.hung = True
             await _until(lambda: self.winding_down)
-        elif style == Style.LONG:
-            ends = time.time() + dice.uniform(*LONG_WORK_SECONDS)
+        elif style in (Style.LONG, Style.SEATS):
+            ends = time.time() + dice.uniform(*(LONG_WORK_SECONDS if style == Style.LONG else SEAT_WORK_SECONDS))
             await _until(lambda: self.winding_down or time.time() > ends)
         await asyncio.sleep(dice.uniform(*WORK_SECONDS))
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from random import Random
 
-from devtools.cluster.kube import Object
+from devtools.cluster.kube import ALL, Object
 from devtools.cluster.retries import retry
 from devtools.cluster.waiting import wait_for
 from devtools.faults import backup
@@ -161,13 +161,16 @@ def delete_namespace(testbed: Testbed, dice: Random) -> str:
 
 def delete_held_lease(testbed: Testbed, dice: Random) -> str:
     with _victim(testbed, dice) as victim:
-        place = testbed.fleet.lease_of(victim.lock, testbed.operator.namespace)
-        lease = retry(lambda: testbed.kube.find("leases", *place))
-        if not lease or victim.job not in lease["spec"].get("holderIdentity", ""):
+        # With a seat, a Forbid CronJob's run also holds its CronJob's own Lease.
+        leases = retry(lambda: testbed.kube.list("leases", ALL))
+        holder = f"{victim.namespace}/{victim.job}"
+        held = [lease["metadata"] for lease in leases if lease["spec"].get("holderIdentity", "").startswith(holder)]
+        if not held:
             raise NoEffect(f"no Lease names {victim.job}")
-        retry(lambda: testbed.kube.delete("leases", *place), done_if=(404,))
+        lease = dice.choice(held)
+        retry(lambda: testbed.kube.delete("leases", lease["name"], lease["namespace"]), done_if=(404,))
         time.sleep(dice.uniform(6, 10))  # long enough for a rival that was wrongly resumed to start
-        return f"{place[0]} was deleted while {victim.pod} held it"
+        return f"{lease['name']} was deleted while {victim.pod} held it"
 
 
 def cut_pods_off(testbed: Testbed, dice: Random) -> str:

@@ -1,5 +1,6 @@
 """One run of the suite: start the fleet, inject faults until the goal is reached, and let things settle."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,23 +13,36 @@ from devtools.cluster import manifests
 from devtools.cluster.kube import ApiError, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
+from devtools.cluster.postgresql import PostgreSQL
 from devtools.cluster.shell import HarnessError, say
 from devtools.cluster.watch import watching
-from devtools.faults import operator_faults, run_faults, tenant_faults, verdict
+from devtools.faults import (
+    gate_verdict,
+    history_faults,
+    history_service,
+    on_call,
+    operator_faults,
+    run_faults,
+    tenant_faults,
+    verdict,
+)
 from devtools.faults.evidence import Evidence, Fault
 from devtools.faults.fleet import Fleet
 from devtools.faults.recorder import Recorder
 from devtools.faults.testbed import NoEffect, Testbed
 from devtools.faults.watched_objects import note_job, note_receipt
+from runreceipt.history.api import Refused
 
 Injector = Callable[[Testbed, Random], str]
 
 # The two lanes run side by side, so a run is also hit while the operator is in trouble.
-LANES = ((*operator_faults.FAULTS, *tenant_faults.FAULTS), run_faults.FAULTS)
+LANES = ((*operator_faults.FAULTS, *tenant_faults.FAULTS, *history_faults.FAULTS), run_faults.FAULTS)
 KINDS = {fault.__name__.replace("_", "-"): fault for lane in LANES for fault in lane}
 # A restore of etcd would undo a fault of the other lane, which has then been recorded and has not happened.
 ALONE = {"restore-etcd"}
 SETTLE_SECONDS = 300
+ARCHIVE_SECONDS = 120
+REQUEST_PAUSE_SECONDS = (40, 70)
 
 
 def run(
@@ -40,6 +54,7 @@ def run(
     locks: int,
     seconds: float,
     guard: bool = True,
+    database: PostgreSQL | None = None,
 ) -> Evidence:
     """Call it inside the cluster's network. No new fault begins after `seconds`, whether or not the goal is reached."""
     evidence = Evidence()
@@ -53,12 +68,16 @@ def run(
         for kind, note in (("jobs", note_job), ("runreceipts", note_receipt)):
             listener = partial(_note, fleet, partial(note, evidence))
             stack.enter_context(watching(cluster.kube, kind, listener, relist=True))
-        fleet.create(locks)
+        fleet.create(locks, full=goal.full_fleet)
         for lock in evidence.locks:  # there is work at once, and not only from the next minute on
             fleet.start_by_hand(lock)
-        testbed = Testbed(cluster, operator, fleet, recorder, evidence, probes)
+        testbed = Testbed(cluster, operator, fleet, recorder, evidence, probes, database)
         _inject(testbed, goal, seed, time.time() + seconds)
+        if goal.full_fleet:
+            on_call.cancel_backfills(testbed)
         _settle(testbed)
+        if goal.history:
+            _read_history(testbed)
     return evidence
 
 
@@ -73,7 +92,9 @@ def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) ->
     def over() -> bool:
         done = verdict.effective(testbed.evidence)
         reached = verdict.runs(testbed.evidence) >= goal.runs and done.total() >= goal.faults
-        return aborted.is_set() or time.time() > deadline or (reached and all(done[kind] for kind in goal.kinds))
+        reached = reached and all(done[kind] for kind in goal.kinds)
+        reached = reached and (not goal.full_fleet or verdict.passed(verdict.coverage(testbed.evidence)))
+        return aborted.is_set() or time.time() > deadline or reached
 
     def is_wanted(kind: str) -> bool:
         """A kind is not repeated if the kinds that have yet to take effect will complete the goal."""
@@ -92,13 +113,26 @@ def _inject(testbed: Testbed, goal: verdict.Goal, seed: int, deadline: float) ->
                 with run_lane if kind in ALONE or KINDS[kind] in run_faults.FAULTS else nullcontext():
                     _attempt(testbed, kind, Random(order.random()))
 
+    def make_requests() -> None:
+        dice = Random(f"{seed} requests")
+        for request in itertools.cycle(on_call.REQUESTS):
+            try:
+                say(request(testbed, dice))
+            except (AssertionError, ApiError, OSError) as error:
+                say(f"A {request.__name__} did not get through: {error}")
+            if aborted.wait(dice.uniform(*REQUEST_PAUSE_SECONDS)):
+                return
+
     with ThreadPoolExecutor() as pool:
+        requests = pool.submit(make_requests) if goal.full_fleet else None
         lanes = [pool.submit(lane, [kind for kind in goal.kinds if KINDS[kind] in faults]) for faults in LANES]
         try:
             for running in lanes:
                 running.result()
         finally:
             aborted.set()
+        if requests:
+            requests.result()
 
 
 def _attempt(testbed: Testbed, kind: str, dice: Random) -> None:
@@ -132,3 +166,19 @@ def _settle(testbed: Testbed) -> None:
     # A line of waiters that is still moving is not stuck, however slow the node is.
     while not settled() and time.time() < last_progress() + SETTLE_SECONDS:
         time.sleep(2)
+
+
+def _read_history(testbed: Testbed) -> None:
+    """Give the service time to catch up. What it still lacks then is in the verdict."""
+    say("Reading the history service's slots")
+    evidence, deadline = testbed.evidence, time.time() + ARCHIVE_SECONDS
+    service = history_service.connect(testbed.kube)
+    while True:
+        try:
+            archived = [entry for home in testbed.fleet.lasting for entry in history_service.entries(service, home)]
+            evidence.archived_slots = history_service.counted_slots(archived)
+        except (Refused, ConnectionError) as error:
+            say(f"The history service did not answer: {error}")
+        if not gate_verdict.miscounted_in_history(evidence) or time.time() > deadline:
+            return
+        time.sleep(10)

@@ -12,6 +12,7 @@ from pathlib import Path
 from devtools.cluster.kube import Kube, Object
 from devtools.cluster.node import Cluster
 from devtools.cluster.operators import ChartOperator
+from devtools.cluster.postgresql import PostgreSQL
 from devtools.cluster.retries import retry
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
@@ -77,6 +78,8 @@ class Testbed:
     evidence: Evidence
     # Within a namespace that has a CronJob called `probe`, whose Jobs make no pod.
     probes: Kube
+    # The history service's database, if that is a server of its own.
+    database: PostgreSQL | None = None
 
     @property
     def kube(self) -> Kube:

@@ -4,9 +4,10 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from devtools.faults import gate_verdict
 from devtools.faults.evidence import Attempt, EtcdRestore, Evidence, Receipt
 
 T = TypeVar("T")
@@ -19,12 +20,16 @@ RECOVERY_SECONDS = 90
 LOSE_THE_LEADER = {"kill-both-replicas", "kill-leader-between-writes", "freeze-leader"}
 STRAIN_THE_OPERATOR = {"create-huge-job", "pile-up-hung-jobs"}
 RESTORE_ETCD = {"restore-etcd"}
+IN_HISTORY = "Slots missing from history or in it twice"
 
 
 class Goal(NamedTuple):
     runs: int
     faults: int
     kinds: Sequence[str]
+    # The fleet also has a counted lock, retries, backfills, freezes and a chain of `after`.
+    full_fleet: bool = False
+    history: bool = False
 
 
 class Figure(NamedTuple):
@@ -60,24 +65,38 @@ class Overlaps(NamedTuple):
     within_a_job: list[str]
     # A run that a restore of etcd forgot, with one that entered the lock after that restore.
     with_a_forgotten_run: list[str]
+    # On a counted lock: each run that entered while every seat was taken, and the most that were inside at once.
+    beyond_capacity: list[str]
+    most_on_a_counted_lock: int
 
 
 def overlaps(evidence: Evidence) -> Overlaps:
-    found = Overlaps([], [], [])
+    """On a counted lock, two runs overlap only if they belong to one CronJob that may hold one seat."""
+    found, most = Overlaps([], [], [], [], 0), 0
     entries = sorted(((a.entered, a) for a in evidence.attempts if a.entered is not None), key=lambda entry: entry[0])
-    for lock, of_lock in _grouped(entries, lambda entry: entry[1].lock).items():
-        for (_, earlier), (entered, later) in combinations(of_lock, 2):
-            seconds = min(earlier.left or math.inf, later.left or math.inf) - entered
-            if seconds <= 0:
-                continue
-            case = f"{lock}: {earlier.pod} and {later.pod}, for {seconds:.1f} s"
-            if earlier.job_uid == later.job_uid and earlier.pod in evidence.force_deleted_pods:
-                found.within_a_job.append(case)
-            elif any(_forgot(restore, earlier) and entered > restore.restarted for restore in evidence.etcd_restores):
-                found.with_a_forgotten_run.append(case)
-            else:
-                found.preventable.append(case)
-    return found
+    for of_lock in _grouped(entries, lambda entry: entry[1].lock).values():
+        inside: list[Attempt] = []
+        for entered, later in of_lock:
+            inside = [earlier for earlier in inside if (earlier.left or math.inf) > entered]
+            capacity, seated = evidence.capacities.get(later.lock, 1), []
+            for earlier in inside:
+                seconds = min(earlier.left or math.inf, later.left or math.inf) - entered
+                case = f"{later.lock}: {earlier.pod} and {later.pod}, for {seconds:.1f} s"
+                one_seat = earlier.cronjob == later.cronjob and later.cronjob in evidence.one_seat_cronjobs
+                if earlier.job_uid == later.job_uid and earlier.pod in evidence.force_deleted_pods:
+                    found.within_a_job.append(case)
+                elif any(_forgot(r, earlier) and entered > r.restarted for r in evidence.etcd_restores):
+                    found.with_a_forgotten_run.append(case)
+                elif capacity == 1 or one_seat:
+                    found.preventable.append(case)
+                else:
+                    seated.append(earlier.pod)
+            if capacity > 1:
+                most = max(most, len(seated) + 1)
+            if len(seated) >= capacity:
+                found.beyond_capacity.append(f"{later.lock}: {later.pod} joined {', '.join(seated)}")
+            inside.append(later)
+    return found._replace(most_on_a_counted_lock=most)
 
 
 def repeated_posts(evidence: Evidence) -> tuple[list[str], list[str]]:
@@ -207,6 +226,27 @@ def _counted_apart(name: str, cases: Sequence[str]) -> Figure:
     return Figure(name, str(len(cases)), cases=cases)
 
 
+def coverage(evidence: Evidence) -> list[Figure]:
+    """What the full fleet must have done at least once. Otherwise its counts of harm would be 0 for no good reason."""
+    return [
+        _at_least("Most runs at once on the counted lock", overlaps(evidence).most_on_a_counted_lock, 2),
+        _at_least("Freezes that the leader obeyed", len(evidence.freezes), 1),
+        _at_least("Runs that had an upstream", len(gate_verdict.downstream_runs(evidence)), 1),
+        _at_least("Slots made up by a retry", gate_verdict.made_up(evidence, "Retry"), 1),
+        _at_least("Slots made up by a backfill", gate_verdict.made_up(evidence, "Backfill"), 1),
+    ]
+
+
+def _of_the_full_fleet(evidence: Evidence, overlapped: Overlaps) -> list[Figure]:
+    return [
+        _none("Runs beyond a lock's capacity", overlapped.beyond_capacity),
+        _none("Starts inside a freeze", gate_verdict.starts_in_a_freeze(evidence)),
+        _none("Starts before an upstream's success", gate_verdict.starts_before_the_upstream(evidence)),
+        _none("Slots made up twice", gate_verdict.made_up_twice(evidence)),
+        *coverage(evidence),
+    ]
+
+
 def figures(evidence: Evidence, goal: Goal) -> list[Figure]:
     overlapped, (repeats, forgotten_repeats) = overlaps(evidence), repeated_posts(evidence)
     kinds = effective(evidence)
@@ -224,6 +264,8 @@ def figures(evidence: Evidence, goal: Goal) -> list[Figure]:
         _none("Healthy runs stopped", healthy_runs_stopped(evidence)),
         _none("Locks left stuck", stuck_locks(evidence)),
         _none("Replicas ended by a tenant", evidence.crashes),
+        *(_of_the_full_fleet(evidence, overlapped) if goal.full_fleet else ()),
+        *([_none(IN_HISTORY, gate_verdict.miscounted_in_history(evidence))] if goal.history else ()),
         *_times(evidence, set(goal.kinds)),
         _counted_apart("Overlaps of a force-deleted pod within its Job", overlapped.within_a_job),
         _counted_apart("Overlaps with a run that etcd forgot", overlapped.with_a_forgotten_run),

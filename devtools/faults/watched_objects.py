@@ -16,6 +16,10 @@ def note_job(evidence: Evidence, obj: Object, deleted: bool) -> None:
     job.interrupted |= job.resumed and not job.finished and (job.suspended or deleted)
     job.resumed |= not job.suspended
     job.last_version = version
+    annotations = meta.get("annotations", {})
+    job.made_for = annotations.get("runreceipt.dev/made-for", "")
+    if slot := annotations.get("batch.kubernetes.io/cronjob-scheduled-timestamp"):
+        job.slot = int(datetime.fromisoformat(slot).timestamp())
 
 
 def note_receipt(evidence: Evidence, obj: Object, deleted: bool) -> None:

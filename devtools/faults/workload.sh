@@ -19,7 +19,7 @@ POST='echo "post $0" >&3; read -r answer <&3'
 VERIFY='echo "posted? $RUNRECEIPT_KEY" >&3; read -r answer <&3 || exit 2; [ "$answer" = yes ]'
 REVOKED=77
 
-tell start "$NAMESPACE" "$JOB" "$JOB_UID" "$POD" "$LOCK"
+tell start "$NAMESPACE" "$JOB" "$JOB_UID" "$POD" "$LOCK" "$CRONJOB" "$RUNRECEIPT_SLOT"
 keys=$answer
 
 if [ "$RUNRECEIPT_BIN" ] && [ "$ON_REQUEST" ]; then
@@ -32,6 +32,7 @@ if [ "$RUNRECEIPT_BIN" ] && [ "$ON_REQUEST" ]; then
 fi
 
 tell enter
+[ "$answer" != fail ] || finish failed 1
 for key in $keys; do
     if [ "$RUNRECEIPT_BIN" ]; then
         "$RUNRECEIPT_BIN" once "$key" --verify "$VERIFY" -- sh -c "$POST" "$key"

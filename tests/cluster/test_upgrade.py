@@ -8,27 +8,30 @@ import os
 import re
 import sys
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
 import yaml
 
 from devtools.cluster import chart, tools
-from devtools.cluster.manifests import EVERY_MINUTE
+from devtools.cluster.kube import timestamp
+from devtools.cluster.manifests import EVERY_MINUTE, custom_resource, daily, policy
 from devtools.cluster.operators import fetch
 from devtools.cluster.places import ROOT
 from devtools.cluster.releases import PREVIOUS
 from devtools.cluster.retries import retry
 from devtools.cluster.shell import run
 from devtools.cluster.waiting import wait_for
+from runreceipt.rules.gate import spread
 from tests.support import rollout
 from tests.support.rollout import Step
-from tests.support.runs import PATIENCE, Run, guarded, jobless, ledger, observed, pick, states
+from tests.support.runs import PATIENCE, Run, Slot, guarded, jobless, ledger, observed, pick, states
 
 STORIES = []
 LOCKED = {"lock": "db", "queue": "feed"}
-KEEP_JOBS = {"successfulJobsHistoryLimit": 100}
+DAY = timedelta(days=1)
+KEEP_JOBS = {"successfulJobsHistoryLimit": 100, "failedJobsHistoryLimit": 100}
 POST = """post() { receipt once "$1" -- wget -qO- --post-data= "$WORLD/posts/$1"; }; set -e; """
 
 
@@ -301,6 +304,126 @@ def the_rollback_leaves_the_new_crds(site):
         assert served["versions"][0]["schema"] == wanted["spec"]["versions"][0]["schema"]
     yield Step.ROLLED_BACK
     assert installed() == upgraded
+
+
+# What a rollback loses, as docs/how-to/upgrade.md lists it
+
+
+def job_names(kube):
+    return sorted(job["metadata"]["name"] for job in kube.list("jobs"))
+
+
+@story
+def a_running_retry_finishes_and_no_more_are_made(site):
+    """The slot's own Job fails at once. Its retry stays in the room, and then fails too."""
+    kube, world = site.kube, site.world
+    yield Step.UPGRADED
+    # So many retries make the pauses as short as they can be: 10 s, and then 20 s.
+    settings = LOCKED | {"retry": "10", "work": "Publish", "window": "1h"}
+    script = "case $JOB in *-r[0-9]*) room;; esac; exit 1"
+    today = daily(datetime.now(UTC))
+    slot = Slot(kube, guarded("job", script, world, schedule=today, settings=settings, spec=KEEP_JOBS))
+    retry_job = f"{slot.job}-r1"
+    world.await_arrival(retry_job)
+    kube.create(guarded("rival", "room", world, settings=LOCKED))
+    rival = Named(kube, "rival", name="rival-1")
+    rival.shows(phase="Waiting", reason="LockHeld")
+
+    yield Step.ROLLED_BACK
+    assert world.is_inside(retry_job) and world.visitors == [retry_job]
+    world.open(retry_job)
+    world.open(rival.job)
+    rival.succeeds()
+    time.sleep(25)  # the second retry would have come
+    assert (world.met, job_names(kube)) == ([], [slot.job, retry_job, rival.job])
+    assert [receipt["status"]["phase"] for receipt in kube.receipts("job")] == ["Failed", "Failed"]
+    assert slot.status["nextAction"] != "Escalate"
+
+
+@story
+def a_second_seats_holder_finishes_and_the_lock_has_one_seat_again(site):
+    kube, world = site.kube, site.world
+    yield Step.UPGRADED
+    kube.create(policy("RunPolicy", "seats", locks={"db": {"capacity": 2}}))
+    wait_for(lambda: kube.get("runpolicies", "seats")["status"])
+    kube.create(guarded("job", "room", world, concurrency="Allow", settings=LOCKED, spec=KEEP_JOBS))
+    holders = {}
+    for name in ("first", "second"):
+        holder = Named(kube, "job", name=name)
+        world.await_arrival(name)
+        holders[holder.status["hold"]["lease"].partition("/")[2]] = holder
+    on_seat_1 = holders.pop("runreceipt-lock-db")
+    ((second_lease, on_seat_2),) = holders.items()
+    third = Named(kube, "job", name="third")
+    third.shows(phase="Waiting", reason="LockHeld")
+
+    yield Step.ROLLED_BACK
+    assert world.is_inside("first") and world.is_inside("second") and "third" not in world.visitors
+    world.open(on_seat_1.job)
+    world.await_arrival("third")
+    fourth = Named(kube, "job", name="fourth")
+    world.open(on_seat_2.job)
+    on_seat_2.succeeds()
+    wait_for(lambda: not kube.get("leases", second_lease)["spec"].get("holderIdentity"))
+    time.sleep(5)  # with two seats, the fourth would now start
+    assert pick(fourth.status, "phase", "reason") == ("Waiting", "LockHeld")
+    world.open("third")
+    world.open("fourth")
+    for ended in (on_seat_1, third, fourth):
+        ended.succeeds()
+    assert world.met == [("first", "second"), (on_seat_2.job, "third")]
+    one_receipt_each(kube, ["first", "second", "third", "fourth"])
+
+
+@story
+def a_running_backfill_job_finishes_and_no_more_are_made(site):
+    kube, world = site.kube, site.world
+    yield Step.UPGRADED
+    script = 'wget -qO- --post-data= "$WORLD/posts/$RUNRECEIPT_DATE"; room'
+    kube.create(guarded("job", script, world, spec={"timeZone": "UTC"}))
+    three_slots = {"from": "2021-01-01T00:00:00Z", "to": "2023-01-01T00:00:00Z"}
+    kube.create(custom_resource("RunBackfill", "fill", cronJob="job", reason="lost years", again=True, **three_slots))
+    world.open(wait_for(lambda: world.visitors[0], PATIENCE))
+    second = wait_for(lambda: world.visitors[1], PATIENCE)
+
+    yield Step.ROLLED_BACK
+    assert world.is_inside(second)
+    world.open(second)
+    wait_for(lambda: [r["status"]["phase"] for r in kube.receipts()] == ["Succeeded"] * 2, PATIENCE)
+    time.sleep(10)  # the third Job would have come
+    assert (world.posts, job_names(kube)) == (["2021-01-01", "2022-01-01"], world.visitors)
+    # Its record is whole, for the next upgrade to go on from.
+    slots = kube.get("runbackfills", "fill")["status"]["slots"]
+    assert [entry.get("state", "Pending") for entry in slots] == ["Succeeded", "Running", "Pending"]
+
+
+@story
+def what_a_freeze_a_spread_or_an_upstream_held_is_started(site):
+    kube, world = site.kube, site.world
+    yield Step.UPGRADED
+    now, script = datetime.now(UTC), 'wget -qO- --post-data= "$WORLD/posts/$JOB"'
+    until = timestamp(now + timedelta(hours=2))
+    kube.create(custom_resource("RunFreeze", "change", until=until, reason="a change", cronJobs=["frozen"]))
+    wait_for(lambda: kube.get("runfreezes", "change")["status"]["observedGenerations"])
+    kube.create(guarded("upstream", "true"))
+    # The offset comes from the name. This one's is hours long.
+    late = max((f"spread-{n}" for n in range(20)), key=lambda n: spread.start_time((kube.namespace, n), DAY, now))
+    held = {
+        reason: Slot(kube, guarded(name, script, world, schedule=daily(now), settings=settings))
+        for reason, name, settings in (
+            ("Frozen", "frozen", {}),
+            ("Spread", late, {"spread": "10h"}),
+            ("UpstreamPending", "downstream", {"after": "upstream"}),
+        )
+    }
+    for reason, slot in held.items():
+        slot.shows(phase="Waiting", reason=reason)
+    assert world.posts == []
+
+    yield Step.ROLLED_BACK
+    for slot in held.values():
+        slot.succeeds()
+    assert sorted(world.posts) == sorted(slot.job for slot in held.values())
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,8 @@ def test_a_force_deleted_pod_excuses_only_its_own_jobs_next_attempt(same_job, co
     first, second = evidence.attempts
     first.left, second.job_uid = 122, first.job_uid if same_job else second.job_uid
     evidence.force_deleted_pods.append(first.pod)
-    assert tuple(map(len, verdict.overlaps(evidence))) == (*counts, 0)
+    found = verdict.overlaps(evidence)
+    assert (len(found.preventable), len(found.within_a_job)) == counts
 
 
 @pytest.mark.parametrize("kind", sorted(verdict.LOSE_THE_LEADER | verdict.STRAIN_THE_OPERATOR | verdict.RESTORE_ETCD))

@@ -1,0 +1,92 @@
+"""The verdict's counts for freezes, `after`, made-up slots and history: pure functions of the evidence."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from devtools.faults.evidence import Attempt, Evidence, Freeze
+
+MINUTE = 60
+# A manual Job's RUNRECEIPT_SLOT is the webhook's time, which may be just before the time in its receipt.
+SLOT_SLACK_SECONDS = 5
+
+
+def _end(evidence: Evidence, freeze: Freeze) -> float:
+    """A restore of etcd ends a freeze that its copy lacks."""
+    lost_at = [r.stopped for r in evidence.etcd_restores if r.saved < freeze.begun and freeze.requested < r.stopped]
+    return min([freeze.until, *lost_at])
+
+
+def starts_in_a_freeze(evidence: Evidence) -> list[str]:
+    return [
+        f"{attempt.pod} started {_end(evidence, freeze) - attempt.started:.1f} s before its freeze ended"
+        for freeze in evidence.freezes
+        for attempt in evidence.attempts
+        if attempt.lock == freeze.lock
+        and freeze.begun < attempt.started < _end(evidence, freeze)
+        and attempt.job_uid not in freeze.running_job_uids
+    ]
+
+
+def _slot(evidence: Evidence, attempt: Attempt) -> int | None:
+    """The slot that it ran for, unless a person started it."""
+    job = evidence.jobs.get(attempt.job_uid)
+    return None if job is None else attempt.slot if job.made_for else job.slot
+
+
+def downstream_runs(evidence: Evidence) -> list[tuple[Attempt, int]]:
+    """The runs that had to wait for an upstream, each with its slot."""
+    waiting = (attempt for attempt in evidence.attempts if attempt.cronjob in evidence.upstreams)
+    return [(attempt, slot) for attempt in waiting if (slot := _slot(evidence, attempt)) is not None]
+
+
+def starts_before_the_upstream(evidence: Evidence) -> list[str]:
+    """Every CronJob is due each minute, so a run needs its upstream's run of the same slot, or any later run."""
+
+    def allows(upstream: Attempt, run: Attempt, slot: int) -> bool:
+        named = (upstream.namespace, upstream.cronjob) == (run.namespace, evidence.upstreams[run.cronjob])
+        its_slot = upstream.slot or _slot(evidence, upstream) or upstream.started
+        ended_before = upstream.left is not None and upstream.left < run.started
+        return named and upstream.outcome == "done" and ended_before and its_slot >= slot - SLOT_SLACK_SECONDS
+
+    return [
+        f"{run.pod} started before {evidence.upstreams[run.cronjob]} had succeeded for slot {slot // MINUTE}"
+        for run, slot in downstream_runs(evidence)
+        if not any(allows(upstream, run, slot) for upstream in evidence.attempts)
+    ]
+
+
+def made_up(evidence: Evidence, made_for: str) -> int:
+    """How many Jobs that the operator made, as a Retry or a Backfill, did their work."""
+    done = {attempt.job_uid for attempt in evidence.attempts if attempt.outcome == "done"}
+    return sum(job.made_for == made_for and job.uid in done for job in evidence.jobs.values())
+
+
+def made_up_twice(evidence: Evidence) -> list[str]:
+    """A Job that the operator made did a slot's work, although another Job had done it.
+
+    The operator cannot know of a success whose Job the suite had deleted, or that a restore of etcd forgot.
+    """
+    done: dict[tuple[str, str, int], list[Attempt]] = defaultdict(list)
+    for attempt in evidence.attempts:
+        if attempt.outcome == "done" and (slot := _slot(evidence, attempt)) is not None:
+            done[attempt.namespace, attempt.cronjob, slot].append(attempt)
+    cases = []
+    for (_, cronjob, slot), attempts in done.items():
+        for earlier, again in pairwise(attempts):
+            first, second = evidence.jobs[earlier.job_uid], evidence.jobs[again.job_uid]
+            unknown = first.rolled_back or first.uid in evidence.deleted_job_uids
+            if first is not second and (first.made_for or second.made_for) and not unknown:
+                cases.append(f"{cronjob}, slot {slot // MINUTE}: by {first.name}, and again by {second.name}")
+    return cases
+
+
+def miscounted_in_history(evidence: Evidence) -> list[str]:
+    """A deleted namespace is left out: it takes its receipts with it, even while the service is down."""
+    cases = []
+    for span in evidence.spans:
+        if span.namespace not in evidence.deleted_namespaces:
+            name = f"{span.namespace}/{span.cronjob}"
+            times = Counter(evidence.archived_slots.get(name, ()))
+            slots = range(span.first, span.last + 1, MINUTE)
+            cases += [f"{name}, slot {slot // MINUTE}: {times[slot]} times" for slot in slots if times[slot] != 1]
+    return cases

@@ -1,0 +1,64 @@
+"""What a person does to the full fleet while the faults go on: freezes and backfills. These are not faults."""
+
+import time
+import uuid
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from random import Random
+
+from devtools.cluster import manifests
+from devtools.cluster.kube import timestamp
+from devtools.cluster.retries import retry
+from devtools.cluster.waiting import wait_for
+from devtools.faults.evidence import Freeze
+from devtools.faults.fleet import Style
+from devtools.faults.testbed import Testbed
+
+FREEZE_SECONDS = (45, 75)
+# A write that the leader had already decided on, when it heard of the freeze, lands within this time.
+IN_FLIGHT_SECONDS = 2
+# Far longer than the time between two backfills, so most slots are asked for several times.
+BACKFILL_RANGE = timedelta(minutes=10)
+
+
+def freeze(testbed: Testbed, dice: Random) -> str:
+    kube, cronjobs = testbed.fleet.cronjobs_of(Style.FROZEN)
+    name, requested = f"freeze-{uuid.uuid4().hex[:6]}", time.time()
+    until = int(requested + dice.uniform(*FREEZE_SECONDS))
+    spec = {"until": timestamp(datetime.fromtimestamp(until, UTC)), "reason": "the fault suite", "cronJobs": cronjobs}
+    retry(partial(kube.create, manifests.custom_resource("RunFreeze", name, **spec)), done_if=(409,))
+
+    def obeyed() -> object:
+        return retry(partial(kube.get, "runfreezes", name))["status"]["observedGenerations"]
+
+    wait_for(obeyed, until - time.time(), what=f"the leader to obey {name}")
+    time.sleep(IN_FLIGHT_SECONDS)
+    running = [job["metadata"]["uid"] for job in retry(partial(kube.list, "jobs")) if not job["spec"]["suspend"]]
+    begun = time.time()
+    if begun >= until:
+        return f"{name} was over before it was seen to be obeyed"
+    testbed.evidence.freezes.append(Freeze(Style.FROZEN, requested, begun, until, running))
+    testbed.fleet.start_by_hand(Style.FROZEN)  # so that it has something to hold, even between two slots
+    return f"{name} holds {' and '.join(cronjobs)} for {until - begun:.0f} s more"
+
+
+def backfill(testbed: Testbed, dice: Random) -> str:
+    kube, (cronjob,) = testbed.fleet.cronjobs_of(Style.FILLED)
+    name, now = f"backfill-{uuid.uuid4().hex[:6]}", datetime.now(UTC)
+    spec = {
+        "cronJob": cronjob,
+        "from": timestamp(now - BACKFILL_RANGE),
+        "to": timestamp(now),
+        "reason": "the fault suite",
+    }
+    retry(partial(kube.create, manifests.custom_resource("RunBackfill", name, **spec)), done_if=(409,))
+    return f"{name} asks for the recent slots of {cronjob}"
+
+
+def cancel_backfills(testbed: Testbed) -> None:
+    kube, _ = testbed.fleet.cronjobs_of(Style.FILLED)
+    for found in retry(partial(kube.list, "runbackfills")):
+        retry(partial(kube.patch, "runbackfills", found["metadata"]["name"], {"spec": {"cancel": True}}))
+
+
+REQUESTS = (freeze, backfill)
