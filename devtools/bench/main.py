@@ -9,6 +9,7 @@ from devtools.bench import (
     history,
     huge_jobs,
     idle,
+    many_keys,
     node,
     noisy_neighbour,
     plugin,
@@ -37,6 +38,7 @@ ALONE = {
     "footprint": footprint.footprint,
     "scrape": scrape.scrape,
     "history": history.measure,
+    "many-keys": many_keys.many_keys,
     "huge-jobs": huge_jobs.huge_jobs,
 }
 NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "soak"]
