@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import yaml
 
+from devtools.cluster import history
 from devtools.cluster.environment import throwaway
 from devtools.cluster.kube import Kube, Object
+from devtools.cluster.node import Cluster
 from devtools.cluster.places import ROOT
 from devtools.cluster.shell import HarnessError, say
 
@@ -54,7 +56,7 @@ STORIES = (
 def main(argv: list[str]) -> int:
     argparse.ArgumentParser(prog="./dev demo", description=__doc__).parse_args(argv)
     with throwaway() as environment:
-        environment.up(wait=False)
+        environment.up(wait=False, with_history=True)
         installed = time.monotonic()
         stories = [story for story in STORIES if environment.has_node or not story.needs_pods]
         if not environment.has_node:
@@ -69,6 +71,12 @@ def main(argv: list[str]) -> int:
             for story in stories:
                 show(story, told[story])
             print(f"\n$ kubectl get rr\n{kube.kubectl('get', 'rr').stdout}", flush=True)
+            if isinstance(environment.plane, Cluster):
+                history.wait_ready(environment.plane)
+                for words in (("history", "sync-stock"), ("report", "--by=cronjob")):
+                    print(
+                        f"$ kubectl receipts {' '.join(words)}\n{kube.kubectl('receipts', *words).stdout}", flush=True
+                    )
             say(f"{len(stories)} cases, {elapsed:.0f} s after the install. ./dev up gives you a cluster to keep")
     return 0
 

@@ -9,6 +9,7 @@ import yaml
 
 from devtools.cluster import chart, images
 from devtools.cluster.environment import throwaway
+from devtools.cluster.history import provide_volume
 from devtools.cluster.kube import ApiError
 from devtools.cluster.manifests import YEARLY, cronjob
 from devtools.cluster.operators import ChartOperator
@@ -398,6 +399,7 @@ class TestRelease:
         assert {c for c in manual.commands("README.md") if c.startswith(("docker", "helm", "pip"))} <= set(commands)
         with own_cluster.entered():
             plane, kube = own_cluster.plane, own_cluster.plane.kube
+            provide_volume(plane)
             plane.load(images.operator(), build.partition(" -t ")[2].split()[0])
             flags = (f"--namespace={chart.NAMESPACE}", "--ignore-not-found")
             chart.helm("uninstall", chart.NAME, *flags, kubeconfig=plane.kubeconfig)

@@ -3,10 +3,10 @@
 import uuid
 
 import pytest
-from devtools.faults.stage import Process
 
 from devtools.cluster.manifests import BUSYBOX, EVERY_MINUTE
 from devtools.cluster.stand_in import StandInKubelet
+from devtools.faults.testbed import Process
 from tests.support.runs import Cable, Run, Slot, guarded, jobless, observed, pick, shown, states
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
