@@ -14,14 +14,17 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from runreceipt.kube.cache import Cache
 from runreceipt.kube.store import Key
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import Phase, Reason, RunReceipt
 from runreceipt.rules import gauges
 from runreceipt.rules.facts import Uncached
 from runreceipt.rules.gauges import Sample
+from runreceipt.rules.receipts import made_up
 from runreceipt.rules.snapshot import Snapshot
 from runreceipt.rules.troubles import findings
 
@@ -33,6 +36,7 @@ COUNTERS = {
     "skips": ("Slots and manual Jobs that were skipped or missed.", ("reason", "window_cost")),
     "stale_takeovers": ("Stale holders that were stopped, by the holder's CronJob.", ("stale_reason",)),
     "effect_reconciles": ("Side effects in doubt that were resolved.", ("resolution",)),
+    "made_up_runs": ("Retries, reruns and backfills' Jobs whose receipt became final.", ("made_for", "phase")),
 }
 # Webhooks and sidecars share the event loop with a scrape.
 TURN_SECONDS = 0.003
@@ -98,6 +102,9 @@ class Metrics:
         cache.namespaces.listeners.append(self._on_namespace)
         cache.policies.listeners.append(self._on_policy)
         cache.cluster_policies.listeners.append(self._on_policy)
+        cache.run_freezes.listeners.append(self._on_freeze)
+        cache.cluster_freezes.listeners.append(self._on_freeze)
+        cache.backfills.listeners.append(self._on_backfill)
 
     def _on_cronjob(self, old: CronJob | None, new: CronJob | None) -> None:
         if new is not None:
@@ -135,6 +142,15 @@ class Metrics:
         if not (old and new and old.spec == new.spec):
             self._rendered.clear()
 
+    def _on_freeze(self, old: Freeze | None, new: Freeze | None) -> None:
+        freeze = new or old
+        if freeze and not (old and new and old.spec == new.spec):
+            self._rendered = {key: kept for key, kept in self._rendered.items() if freeze.namespace not in ("", key[0])}
+
+    def _on_backfill(self, old: RunBackfill | None, new: RunBackfill | None) -> None:
+        for backfill in filter(None, (old, new)):
+            self._rendered.pop((backfill.namespace, backfill.spec.cron_job), None)
+
     def _count(self, key: Key, name: str, *labels: str, by: int = 1) -> None:
         if self._cache.cronjob(*key):
             self._counts[key][name, labels] += by
@@ -147,6 +163,8 @@ class Metrics:
     def run_ended(self, receipt: RunReceipt) -> None:
         key, status = (receipt.namespace, receipt.spec.cron_job), receipt.status
         self._count(key, "runs", status.phase.value, by=status.slots.count)
+        if made_for := made_up.made_for(receipt):
+            self._count(key, "made_up_runs", made_for, status.phase.value)
         if status.phase in (Phase.SKIPPED, Phase.MISSED):
             self._count(key, "skips", status.reason, status.window_cost.value, by=status.slots.count)
         if status.reason == Reason.TAKEN_OVER and status.lock and status.lock.stale_reason:

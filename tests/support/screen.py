@@ -11,7 +11,10 @@ from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Terminal
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
+from runreceipt.model.freeze import ClusterRunFreeze, RunFreeze
+from runreceipt.model.policy import RunPolicy
 from runreceipt.model.receipt import Stage
+from runreceipt.rules.troubles.subject import Freezes
 from runreceipt.views import by_cronjob
 
 FOREVER = 10**8
@@ -35,7 +38,8 @@ def session_at(now, *words, terminal=False):
 
 def accounts_of(story):
     unsettled = [effect for effect in story.world.all(SideEffect) if effect.unsettled]
-    return by_cronjob.gather(story.receipts(), story.world.all(CronJob), unsettled, story.world.now)
+    freezes = Freezes([*story.world.all(RunFreeze), *story.world.all(ClusterRunFreeze)], story.world.all(RunPolicy))
+    return by_cronjob.gather(story.receipts(), story.world.all(CronJob), unsettled, story.world.now, freezes=freezes)
 
 
 def evening():

@@ -36,18 +36,21 @@ groups:
       - record: cronjob:runreceipt_trouble:found
         labels: {trouble: RepeatedTakeovers}
         expr: max by (namespace, cronjob) (runreceipt_recent_takeovers) >= 3
-      # Failing yields to each of the others. It yields to an overdue success only once that alert's `for` has passed.
+      # Failing yields to each trouble above. It yields to an overdue success only once that alert's `for` has passed.
       - record: cronjob:runreceipt_trouble:found
         labels: {trouble: Failing}
         expr: |
           sum by (namespace, cronjob) (
-            max by (namespace, cronjob, rule, window_cost) (runreceipt_open_escalations{rule=~"cannot-start|keeps-failing"})
+            max by (namespace, cronjob, rule, window_cost) (runreceipt_open_escalations{rule=~"cannot-start|keeps-failing|upstream-failed"})
           ) > 0
           unless on (namespace, cronjob) runreceipt_blocked_by_stale_lock == 1
-          unless on (namespace, cronjob) cronjob:runreceipt_trouble:found{trouble!~"Failing|SuccessOverdue"}
+          unless on (namespace, cronjob) cronjob:runreceipt_trouble:found{trouble!~"Failing|SuccessOverdue|LostToFreeze"}
           unless on (namespace, cronjob) (
             runreceipt_success_overdue == 1 and on (namespace, cronjob) runreceipt_success_overdue offset 5m == 1
           )
+      - record: cronjob:runreceipt_trouble:found
+        labels: {trouble: LostToFreeze}
+        expr: max by (namespace, cronjob) (runreceipt_slots_lost_to_freeze) > 0
 
       # Which of it can wait for the morning.
       - record: cronjob:runreceipt_trouble:graded
@@ -68,7 +71,7 @@ groups:
             cronjob:runreceipt_trouble:found{trouble="SuccessOverdue"}
             and on (namespace, cronjob) runreceipt_success_overdue_harmless == 1
           )
-          or cronjob:runreceipt_trouble:found{trouble=~"RepeatedTakeovers|Failing"}
+          or cronjob:runreceipt_trouble:found{trouble=~"RepeatedTakeovers|Failing|LostToFreeze"}
       - record: cronjob:runreceipt_trouble:graded
         labels: {severity: critical}
         expr: |
@@ -148,6 +151,15 @@ groups:
             No later slot has succeeded. Run:
             kubectl receipts explain {{ $labels.cronjob }} -n {{ $labels.namespace }}
           runbook_url: docs/runbooks.md#runreceiptfailing
+      - alert: RunReceiptLostToFreeze
+        expr: cronjob:runreceipt_trouble:routed{trouble="LostToFreeze"}
+        for: 1m
+        annotations:
+          summary: A freeze cost CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} a Publish slot.
+          description: >-
+            The freeze has ended. explain prints the rerun command that makes the slot up. Run:
+            kubectl receipts explain {{ $labels.cronjob }} -n {{ $labels.namespace }}
+          runbook_url: docs/runbooks.md#runreceiptlosttofreeze
 
   - name: runreceipt.operator
     rules:

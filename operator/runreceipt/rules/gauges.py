@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from runreceipt.model.receipt import WindowCost
-from runreceipt.rules.receipts import outcomes
+from runreceipt.model.receipt import RunReceipt, WindowCost
+from runreceipt.rules.receipts import made_up, outcomes, retries, waits
 from runreceipt.rules.snapshot import Snapshot
-from runreceipt.rules.troubles import findings
+from runreceipt.rules.troubles import findings, judgement
 from runreceipt.rules.troubles.findings import Findings, Takeovers
 from runreceipt.rules.troubles.subject import Subject
 
@@ -31,6 +31,13 @@ GAUGES = {
     "recent_takeovers": ("Takeovers in the last 24 hours, unless acknowledged or recovered from.", ()),
     "trouble_predates_install": ("1 if all trouble of this kind is older than the installation.", ("trouble",)),
     "cronjob_suspended": ("1 if the CronJob is suspended.", ()),
+    "runs_waiting": ("Runs that wait at the gate or behind a lock.", ("reason",)),
+    "frozen": ("1 if the CronJob is guarded, and a freeze is in force for it.", ()),
+    "slots_lost_to_freeze": ("Publish slots that a freeze cost, once it has ended.", ()),
+    "retries_pending": ("Slots that have a retry left or under way.", ()),
+    "backfill_slots": ("The slots of its backfills that are still running.", ("state",)),
+    "lock_seats": ("The capacity of its lock, if that is more than 1.", ("lock",)),
+    "lock_seats_held": ("How many of those seats its own runs hold.", ("lock",)),
 }
 
 
@@ -45,10 +52,11 @@ class Sample(NamedTuple):
 def read(snapshot: Snapshot, remembered: Takeovers = frozenset()) -> list[Sample]:
     """The gauges. They hold until `snapshot.next_wake`, or until the CronJob's own objects or its policies change."""
     subject = Subject.of(snapshot)
-    found = findings.find(subject, remembered)
+    found = judgement.find(subject, remembered)
+    samples = [*_locks(subject, found), *_open(subject, found), *_doubts(subject, found), *_overdue(subject, found)]
+    samples += [*_gate(snapshot, subject, found), *_making_up(snapshot)]
     if subject.next_wake:
         snapshot.wake_at(subject.next_wake)
-    samples = [*_locks(subject, found), *_open(subject, found), *_doubts(subject, found), *_overdue(subject, found)]
     if found.takeovers:
         samples.append(Sample("recent_takeovers", len(found.takeovers)))
     if subject.deleted and not any(sample.value for sample in samples):
@@ -106,3 +114,33 @@ def _overdue(subject: Subject, found: Findings) -> Iterator[Sample]:
             yield Sample("success_overdue_harmless", 1)
         if overdue.predates_install:
             yield _predates("SuccessOverdue")
+
+
+def _gate(snapshot: Snapshot, subject: Subject, found: Findings) -> Iterator[Sample]:
+    for reason, count in Counter(r.status.reason for r in subject.receipts if waits.is_blocked(r)).items():
+        yield Sample("runs_waiting", count, (reason,))
+    if snapshot.guarded:
+        # A policy's freeze begins by the clock, with no change to any object.
+        if any(policy.spec.freezes for policy in snapshot.governing):
+            subject.wake_at(subject.now.replace(second=0, microsecond=0) + timedelta(minutes=1))
+        if in_force := [span for span in subject.freezes if not subject.reached_or_wake(span.end)]:
+            yield Sample("frozen", bool(in_force))
+    if found.lost_to_freeze:
+        yield Sample("slots_lost_to_freeze", sum(_not_made_up(receipt) for receipt, _ in found.lost_to_freeze))
+    if (lock := subject.settings.lock) and (seats := snapshot.known.capacity(subject.namespace, lock)) > 1:
+        yield Sample("lock_seats", seats, (lock,))
+        yield Sample(
+            "lock_seats_held", sum(held.lock.name == lock and held.receipt.holds_lock for held in found.holds), (lock,)
+        )
+
+
+def _not_made_up(receipt: RunReceipt) -> int:
+    return receipt.status.slots.count - sum(found.count for found in made_up.ranges(receipt))
+
+
+def _making_up(snapshot: Snapshot) -> Iterator[Sample]:
+    if pending := sum(map(retries.pending, snapshot.receipts)):
+        yield Sample("retries_pending", pending)
+    running = [one.status for one in snapshot.known.backfills_of(snapshot.namespace, snapshot.name) if one.active]
+    for state, count in Counter(slot.state for status in running if status for slot in status.slots).items():
+        yield Sample("backfill_slots", count, (state.value,))

@@ -11,9 +11,9 @@ from runreceipt.formats.durations import show
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Lock, NextAction, Phase, Reason, RunReceipt, Trigger
-from runreceipt.rules.receipts import made_up, outcomes
+from runreceipt.rules.receipts import made_up, outcomes, retries
 from runreceipt.rules.troubles import findings, judgement
-from runreceipt.rules.troubles.subject import Fleet, Subject
+from runreceipt.rules.troubles.subject import Fleet, Freezes, Subject
 from runreceipt.rules.troubles.trouble import Kind, Severity, Trouble
 
 STRIP = 12
@@ -61,7 +61,7 @@ class Account:
 
     @cached_property
     def escalations(self) -> list[RunReceipt]:
-        return findings.escalations(self.subject)
+        return judgement.find(self.subject).escalations if self.troubles else []
 
     @cached_property
     def debts(self) -> list[RunReceipt]:
@@ -85,6 +85,7 @@ class Account:
             *latest,
             *(r for r in failed if self.runs[-1].status.reason == Reason.STARTING),
             *self.debts,
+            *filter(retries.pending, self.receipts),
             *(r for r in running if findings.is_stale(r)),
             *(r for r in self.receipts if r.name in doubted),
         ]
@@ -95,6 +96,8 @@ class Account:
         """What is still owed: an escalation that is closed, or a debt that is paid, asks for nothing."""
         if self.troubles:
             return NextAction.ESCALATE
+        if any(map(retries.pending, self.receipts)):
+            return NextAction.RETRY_LATER
         if self.debts:
             return NextAction.REBUILD_STATE
         latest = self.runs[-1] if self.runs else None
@@ -130,12 +133,15 @@ def gather(
     unsettled: Sequence[SideEffect] = (),
     now: datetime | None = None,
     holders: Iterable[RunReceipt] = (),
+    freezes: Freezes | None = None,
 ) -> list[Account]:
     """`cronjobs` is None if they may not be read. `holders` are runs of other namespaces that hold a cluster lock."""
     by_cronjob: dict[tuple[str, str], list[RunReceipt]] = defaultdict(list)
     for receipt in receipts:
         by_cronjob[receipt.namespace, receipt.spec.cron_job].append(receipt)
-    fleet = Fleet((receipt for own in by_cronjob.values() for receipt in _uncovered(own)), cronjobs, unsettled)
+    fleet = Fleet(
+        (receipt for own in by_cronjob.values() for receipt in _uncovered(own)), cronjobs, unsettled, freezes=freezes
+    )
     for holder in holders:
         fleet.add_holder(holder)
     now = now or datetime.now(UTC)

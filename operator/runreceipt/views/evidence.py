@@ -22,8 +22,10 @@ from runreceipt.model.receipt import (
     Trigger,
 )
 from runreceipt.model.settings import Work
-from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts import made_up, retries
+from runreceipt.rules.receipts.annotations import time_in
 from runreceipt.rules.receipts.decision_table import turned_away
+from runreceipt.rules.troubles.findings import WAITED_FOR_UPSTREAM
 from runreceipt.views import by_cronjob
 from runreceipt.views.text import clock, plural, run_name, when
 
@@ -43,14 +45,14 @@ _SOURCES = {
     ThresholdSource.LEARNED: "learned, since the holder sets no stale-after",
 }
 _IDS_SHOWN = 10
-_LATE = (Reason.WINDOW_CLOSED, Reason.DEADLINE_PASSED, Reason.LOCK_HELD)
+_LATE = (Reason.WINDOW_CLOSED, Reason.DEADLINE_PASSED, Reason.LOCK_HELD, Reason.FROZEN, *WAITED_FOR_UPSTREAM)
 
 
 def facts(receipt: RunReceipt, now: datetime) -> list[Fact]:
     found = [*_times(receipt, now)]
     if (lock := receipt.status.lock) and not _is_routine(receipt, lock):
         found += _lock(receipt, lock, now)
-    return [*found, *_work(receipt), *_others(receipt, now)]
+    return [*found, *_gate(receipt), *_work(receipt), *_others(receipt, now)]
 
 
 def _is_routine(receipt: RunReceipt, lock: Lock) -> bool:
@@ -118,6 +120,22 @@ def _lock(receipt: RunReceipt, lock: Lock, now: datetime) -> Iterator[Fact]:
             yield "", lock.detail
     elif lock.state:
         yield "Lock state", f"{lock.state}" + (f"; stale after {limit}{source}" if limit else "")
+
+
+def _gate(receipt: RunReceipt) -> Iterator[Fact]:
+    notes, hold = receipt.metadata.annotations, receipt.status.hold
+    if thawed := time_in(receipt, names.THAWED_AT):
+        yield "Freeze", f"held it until {clock(thawed)}"
+    if turn := time_in(receipt, names.SPREAD_UNTIL):
+        yield "Spread", f"its turn is {show(turn - (thawed or receipt.spec.scheduled_at))} in, at {clock(turn)}"
+    if done := notes.get(names.UPSTREAM_DONE):
+        yield "After", f"{done.replace(',', ', ')} had succeeded"
+    if hold and hold.granted_at and (seat := names.seat_number(hold.lease)) > 1:
+        yield "Seat", f"{seat} of lock {hold.name}"
+    if slot := notes.get(names.RETRY_OF):
+        yield "Retry of", slot
+    if (state := retries.of(receipt)) and state.job:
+        yield "Retries", f"{state.made} of {state.limit}, the latest as Job {state.job}"
 
 
 def _attempt(attempt: Attempt) -> str:

@@ -6,7 +6,9 @@ from statistics import median_low
 from typing import NamedTuple
 
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.builtin.events import Event
 from runreceipt.model.receipt import LockState, Phase, RunReceipt, WindowCost
 from runreceipt.model.settings import Chosen
@@ -59,6 +61,7 @@ class Live(NamedTuple):
     events: Sequence[Event] = ()
     # For a CronJob that has no receipt to list them.
     settings: tuple[Chosen, ...] = ()
+    backfills: Sequence[RunBackfill] = ()
 
 
 class Decision(NamedTuple):
@@ -117,12 +120,32 @@ def explain(account: Account, named: RunReceipt | None = None, live: Live | None
             steps = _with_log(steps, live.log, receipt)
     if named is None:
         steps = _with_the_rest(account, receipt, steps)
+    answer += _meanwhile(account, receipt, named is None, live.backfills)
     if obstacle:
         answer.insert(0, f"{obstacle.message} (Event {obstacle.reason}, {when(_seen(obstacle), subject.now)})")
         text = "Remove the obstacle that the Event names. The operator then goes on by itself. If it is a quota:"
         quotas = Step(text, Command(("describe", "resourcequotas"), subject.namespace))
         steps = [quotas, *_unless_idle(steps)] if receipt else [quotas]
     return Explanation(receipt, troubles, answer, live.log, steps, facts, decision, settings)
+
+
+def _meanwhile(
+    account: Account, receipt: RunReceipt | None, whole: bool, backfills: Sequence[RunBackfill]
+) -> Iterator[str]:
+    """The CronJob's freezes and running backfills, or for one receipt, the backfill that made its Job."""
+    subject, said = account.subject, receipt.status.summary if receipt else ""
+    for span in subject.freezes if whole else ():
+        if span.end > subject.now and span.describe() not in said:
+            guarded = receipt is None or any(one.status.guarded for one in account.receipts)
+            yield f"{'It is frozen' if guarded else 'It is not guarded, so it is not held'} by {span.describe()}"
+    made_by = receipt.metadata.annotations.get(names.ACTION) if receipt else None
+    for backfill in backfills:
+        spec, status = backfill.spec, backfill.status
+        if (backfill.namespace, spec.cron_job) == (account.namespace, account.name) and (
+            backfill.name == made_by or (whole and backfill.active)
+        ):
+            progress = status.message if status else "It has not begun."
+            yield f"RunBackfill {backfill.name}, by {spec.requested_by} ({spec.reason}): {progress}"
 
 
 def _unless_idle(steps: list[Step]) -> list[Step]:

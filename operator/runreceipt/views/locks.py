@@ -1,9 +1,11 @@
 """Each lock's holder and waiters, as the receipts show them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from runreceipt.model import names
 from runreceipt.model.receipt import Lock, LockState, Reason, RunReceipt
 from runreceipt.views.by_cronjob import Account
 
@@ -18,6 +20,8 @@ class Held(NamedTuple):
     lock: Lock | None
     waiters: list[RunReceipt]
     users: set[tuple[str, str]]
+    # The holder's seat, for a lock that is seen to have several. `lease` is always that of the first.
+    seat: int | None = None
 
     @property
     def state(self) -> LockState:
@@ -37,21 +41,28 @@ def waits(receipt: RunReceipt, now: datetime) -> bool:
 
 
 def survey(found: list[Account], now: datetime) -> list[Held]:
-    """Every lock that a receipt names, the worst first. Observed runs can overlap, so a lock can have two rows."""
+    """Every lock that a receipt names, the worst first. A lock has a row for each run that holds it."""
     by_lease: dict[str, list[RunReceipt]] = defaultdict(list)
     for receipt in (receipt for account in found for receipt in account.receipts):
         if receipt.status.hold:
-            by_lease[receipt.status.hold.lease].append(receipt)
+            by_lease[names.first_seat(receipt.status.hold.lease)].append(receipt)
     in_sight = {receipt.key for account in found for receipt in account.receipts}
     locks = []
     for lease, receipts in by_lease.items():
         name = next(r.status.hold.name for r in receipts if r.status.hold)
         waiters = sorted((r for r in receipts if waits(r, now)), key=_place)
         users = {(receipt.namespace, receipt.spec.cron_job) for receipt in receipts}
-        holders = [_own(receipt, name) for receipt in receipts if receipt.holds_lock]
+        seats = {r.key: names.seat_number(r.status.hold.lease) for r in receipts if r.status.hold}
+        counted = max(seats.values()) > 1
+        holders = [(_own(r, name), seats[r.key] if counted else None) for r in receipts if r.holds_lock]
         seen = [lock for r in waiters if (lock := r.status.lock) and lock.owner and lock.owner.key not in in_sight]
-        locks += [Held(lease, name, lock, waiters, users) for lock in holders or seen[-1:] or (None,)]
-    return sorted(locks, key=lambda held: (_ORDER.index(held.state), not held.waiters, held.lease))
+        rows: Sequence[tuple[Lock | None, int | None]] = holders or [(seen[-1] if seen else None, None)]
+        locks += [Held(lease, name, lock, waiters, users, seat) for lock, seat in rows]
+    # The rows of one lock stay together.
+    worst: dict[str, int] = {}
+    for held in locks:
+        worst[held.lease] = min(_ORDER.index(held.state), worst.get(held.lease, len(_ORDER)))
+    return sorted(locks, key=lambda h: (worst[h.lease], not h.waiters, h.lease, _ORDER.index(h.state), h.seat or 0))
 
 
 def _own(holder: RunReceipt, name: str) -> Lock:

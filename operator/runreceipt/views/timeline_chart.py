@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 
 from runreceipt.formats import cron
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.receipt import HoldMode, LockState, Phase, Reason, RunReceipt, StaleReason
 from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts.annotations import time_in
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
 
@@ -18,6 +20,13 @@ LONGEST_UNASKED = timedelta(days=7)
 # A folded receipt's slots are drawn one by one, up to about this many across the whole axis.
 _MARKS = 300
 _NOTICEABLE = timedelta(seconds=5)
+# The checks that come before the lock, by the reasons that they give.
+_GATES: dict[str, str] = {
+    Reason.FROZEN: "freeze",
+    Reason.SPREAD: "spread",
+    Reason.UPSTREAM_PENDING: "upstream",
+    Reason.UPSTREAM_FAILED: "upstream",
+}
 _TICKS = (15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800, 604800, 2419200)
 
 
@@ -30,6 +39,8 @@ class Piece(NamedTuple):
     phase: Phase
     receipt: RunReceipt | None
     note: str
+    # For a wait: "freeze", "spread" or "upstream". Empty if it was for a lock, or is not known.
+    waits_for: str = ""
 
 
 class Lane(NamedTuple):
@@ -79,7 +90,9 @@ def chart(found: list[Account], since: datetime | timedelta | None, now: datetim
         shared = holds[-1] if holds and "/runreceipt-job-" not in holds[-1].lease else None
         if pieces:
             pieces.sort(key=lambda piece: ("wait", "run", "stale", "slot").index(piece.kind))
-            lanes.append(Lane(account, shared.name if shared else "", shared.lease if shared else "", pieces))
+            lanes.append(
+                Lane(account, shared.name if shared else "", names.first_seat(shared.lease) if shared else "", pieces)
+            )
     # Those that contend for one lock lie side by side.
     lanes.sort(key=lambda lane: (not lane.lease, lane.lease))
     return Chart(start, now, lanes, len(found) - len(lanes))
@@ -108,10 +121,13 @@ def _of_receipt(receipt: RunReceipt, start: datetime, now: datetime) -> Iterator
     began = status.let_go_at or status.started_at
 
     def piece(kind: Literal["wait", "run", "stale", "slot"], first: datetime, last: datetime) -> Piece:
-        return Piece(kind, first, max(first, last), status.phase, receipt, by_cronjob.summary(receipt, now))
+        waits_for = _GATES.get(status.reason, "") if kind == "wait" else ""
+        return Piece(kind, first, max(first, last), status.phase, receipt, by_cronjob.summary(receipt, now), waits_for)
 
     if began is None:
-        waited = lock is not None or (not receipt.final and status.reason != Reason.SUSPENDED)
+        waited = (
+            lock is not None or status.reason in _GATES or (not receipt.final and status.reason != Reason.SUSPENDED)
+        )
         closes = receipt.spec.window_closes_at
         end = min(end, (hold and hold.wanted_until) or end)
         for one in _slots(receipt, start, now):
@@ -121,8 +137,14 @@ def _of_receipt(receipt: RunReceipt, start: datetime, now: datetime) -> Iterator
             if receipt.final or not waited:
                 yield piece("slot", one, one)
         return
-    if began - slot >= _NOTICEABLE:
-        yield piece("wait", slot, began)
+    # A run that started has recorded when its freeze and its spread ended. The rest was for a lock or an upstream run.
+    rest = "upstream" if names.UPSTREAM_DONE in receipt.metadata.annotations and not status.waited_for else ""
+    ends = {"freeze": time_in(receipt, names.THAWED_AT), "spread": time_in(receipt, names.SPREAD_UNTIL), rest: began}
+    waiting_since = slot
+    for waits_for, until in ends.items():
+        if until and min(until, began) - waiting_since >= _NOTICEABLE:
+            yield piece("wait", waiting_since, min(until, began))._replace(waits_for=waits_for)
+            waiting_since = min(until, began)
     yield piece("run", began, end)
     own = lock is not None and lock.owner is not None and lock.owner.key == receipt.key
     if own and hold and lock and lock.state == LockState.STALE and lock.held_since:

@@ -35,8 +35,8 @@ def scrape(metrics):
 class Story(Timeline):
     """Starts at 17:59:30, and is scraped at half past each minute. Each CronJob belongs to the team `NAME-team`."""
 
-    def __init__(self):
-        super().__init__(config=CONFIG)
+    def __init__(self, start="17:59:30"):
+        super().__init__(start, CONFIG)
         self.started = self.world.now
         self.metrics = Metrics(self.replica.cache, leading=lambda: True)
         # By instance. Each that is listed here is scraped.

@@ -1,19 +1,27 @@
 """Reading CronJobs with their receipts, and finding those that the command line names."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 from runreceipt.cli.kubectl import KubectlError
-from runreceipt.cli.session import Refusal, Session
+from runreceipt.cli.session import K, Refusal, Session
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.effect import SideEffect
-from runreceipt.model.receipt import LockState, RunReceipt
+from runreceipt.model.freeze import ClusterRunFreeze, RunFreeze
+from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
+from runreceipt.model.receipt import LockState, Reason, RunReceipt
 from runreceipt.rules.settings.definitions import close_match
+from runreceipt.rules.troubles.subject import Freezes
 from runreceipt.views.by_cronjob import Account, Target, gather, matches
 
 
-def load(session: Session, *, selected: bool = True, cached: bool = False) -> list[Account]:
-    """The accounts in scope. `-l` reads the CronJobs' labels, since receipts do not carry them."""
+def load(session: Session, *, selected: bool = True, cached: bool = False, freezes: bool = False) -> list[Account]:
+    """The accounts in scope. `-l` reads the CronJobs' labels, since receipts do not carry them.
+
+    Freezes take four more reads, so they are read only if asked for, or if a receipt shows one.
+    """
     scope, selector = session.scope, session.options.selector if selected else ""
     receipts = session.start(session.list, RunReceipt, scope, cached=cached)
     listed = session.start(
@@ -21,8 +29,32 @@ def load(session: Session, *, selected: bool = True, cached: bool = False) -> li
     )
     unsettled = session.start(session.list, SideEffect, scope, names.UNSETTLED, cached=cached)
     holders = _foreign_holders(session, receipts.result()) if scope else []
-    accounts = gather(receipts.result(), listed.result(), unsettled.result(), session.now, holders)
+    freezes = freezes or any(receipt.status.reason == Reason.FROZEN for receipt in receipts.result())
+    frozen = _freezes(session) if freezes else None
+    accounts = gather(receipts.result(), listed.result(), unsettled.result(), session.now, holders, frozen)
     return [account for account in accounts if account.cronjob or not selector]
+
+
+def list_if_there(session: Session, kind: type[K], namespace: str) -> list[K]:
+    """Empty if the caller may not list that kind, or if the installation is older than it."""
+    try:
+        return session.list(kind, namespace)
+    except KubectlError as error:
+        if error.reason not in ("Forbidden", "NotInstalled"):
+            raise
+        return []
+
+
+def _freezes(session: Session) -> Freezes:
+    def read(kind: type[K], namespace: str) -> Future[list[K]]:
+        return session.start(lambda: list_if_there(session, kind, namespace))
+
+    own, shared = read(RunFreeze, session.scope), read(ClusterRunFreeze, "")
+    own_policies, shared_policies = read(RunPolicy, session.scope), read(ClusterRunPolicy, "")
+    listed: list[Policy] = [*own_policies.result(), *shared_policies.result()]
+    recurring = [policy for policy in listed if policy.spec.freezes]
+    namespaces = list_if_there(session, Namespace, "") if recurring else []
+    return Freezes([*own.result(), *shared.result()], recurring, {one.name: one.metadata.labels for one in namespaces})
 
 
 def _foreign_holders(session: Session, receipts: Sequence[RunReceipt]) -> list[RunReceipt]:

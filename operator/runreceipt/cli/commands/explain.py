@@ -14,6 +14,7 @@ from runreceipt.cli.output.listing import Json, print_data, wants_data
 from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Span, Terminal, Text, clip, width
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.base import manifest
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.events import Event
@@ -34,7 +35,7 @@ def run(session: Session) -> int:
         _print_table(session)
         return 0
     actions = session.start(session.list_if_allowed, RunAction, session.scope)
-    found, history = cronjobs.load(session), History(session)
+    found, history = cronjobs.load(session, freezes=True), History(session)
     targets = [_target(session, history, found, name) for name in session.options.names]
     told = [
         (target.account, pruned.explain(history, target, _live(session, target, actions.result())))
@@ -69,10 +70,12 @@ def _live(session: Session, target: Target, actions: Sequence[RunAction] | None)
     account, cronjob = target.account, target.account.cronjob
     receipt = target.receipt or account.focus
     events = session.start(_obstacles, session, cronjob) if cronjob else None
+    backfills = session.start(lambda: cronjobs.list_if_there(session, RunBackfill, account.namespace))
     source = explanation.log_source(account, receipt) if receipt else None
     return Live(
         log=logs.read(session, source, account.name) if source else None,
         actions=actions or (),
+        backfills=backfills.result(),
         events=events.result() if events else (),
         settings=_settings_now(session, cronjob) if cronjob and receipt is None else (),
     )

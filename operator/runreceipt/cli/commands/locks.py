@@ -26,7 +26,7 @@ def build(session: Session, locks: list[Held]) -> View:
     wide = session.options.output == "wide"
     items: list[Json] = []
     rows: list[list[Text]] = []
-    for held in locks:
+    for index, held in enumerate(locks):
         lock = held.lock or Lock(name=held.name)
         here = held.namespace if session.options.all_namespaces else session.scope
         age = max(0, int((session.now - lock.held_since).total_seconds())) if lock.held_since else None
@@ -35,6 +35,7 @@ def build(session: Session, locks: list[Held]) -> View:
             {
                 "name": held.name,
                 "lease": held.lease,
+                "seat": held.seat,
                 "state": held.state,
                 "staleReason": lock.stale_reason,
                 "holder": lock.owner,
@@ -48,7 +49,7 @@ def build(session: Session, locks: list[Held]) -> View:
             }
         )
         row: list[Text] = [
-            held.name,
+            f"{held.name}#{held.seat}" if held.seat else held.name,
             styles.state(held.state, lock.stale_reason),
             run_name(lock.owner, here) if lock.owner else "",
             "" if age is None else Span(durations.show(age), "alarm" if held.state == LockState.STALE else ""),
@@ -58,7 +59,9 @@ def build(session: Session, locks: list[Held]) -> View:
         if wide:
             row += [lock.stale_threshold_source or "", lock.takeover_rule or "", lock.owner.pod if lock.owner else ""]
             row += [str(lock.fencing_token or ""), held.lease]
-        rows.append([*row, ",".join(run_name(receipt.ref, here) for receipt in held.waiters)])
+        # Seats share one line of waiters, which is shown once.
+        waiters = () if held.seat and index and locks[index - 1].lease == held.lease else held.waiters
+        rows.append([*row, ",".join(run_name(receipt.ref, here) for receipt in waiters)])
     header = ["LOCK", "STATE", "HOLDER", "AGE", "STALE-AFTER", "STAGE"]
     header += ["SOURCE", "TAKEOVER", "POD", "TOKEN", "LEASE"] if wide else []
     head, lines = tabulate(session, [*header, "WAITERS"], rows, [held.namespace for held in locks])

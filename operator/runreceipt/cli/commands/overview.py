@@ -6,7 +6,10 @@ from runreceipt.cli.output.listing import Json, View, fitted, tabulate
 from runreceipt.cli.output.watch import show
 from runreceipt.cli.session import Session
 from runreceipt.cli.terminal import Span, Text, spans, width
-from runreceipt.model.receipt import NextAction
+from runreceipt.formats import durations
+from runreceipt.model.receipt import NextAction, Reason
+from runreceipt.rules.receipts import made_up
+from runreceipt.rules.troubles import advice
 from runreceipt.rules.troubles.trouble import Kind
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
@@ -26,6 +29,10 @@ def _note(account: Account) -> str:
     notes = ["CronJob deleted."] if account.subject.deleted else []
     if account.cronjob and account.cronjob.spec.suspend and not (focus and focus.status.reason == "Suspended"):
         notes.append("Suspended.")
+    if (thaw := advice.frozen_until(account.subject)) and any(r.status.guarded for r in account.receipts):
+        notes.append(f"Frozen for {durations.show(thaw - account.now)} more.")
+    if any(not r.final and made_up.made_for(r) == made_up.MadeFor.BACKFILL for r in account.receipts):
+        notes.append("A backfill is running.")
     if account.subject.in_doubt:
         notes.append(f"{plural(len(account.subject.in_doubt), 'key')} in doubt.")
     if any(trouble.kind == Kind.SUCCESS_OVERDUE and trouble.receipt is None for trouble in account.troubles):
@@ -41,7 +48,10 @@ def _label(account: Account) -> str:
     """The cause in a word, or else the kind of trouble. Empty if all is well."""
     if account.focus and (cause := account.focus.status.cause):
         return cause.reason
-    return account.troubles[0].kind if account.troubles else ""
+    if account.troubles:
+        return account.troubles[0].kind
+    reason = account.focus.status.reason if account.focus else ""
+    return reason if reason in (Reason.FROZEN, Reason.UPSTREAM_PENDING) else ""
 
 
 def _fit(session: Session, found: list[Account], lines: list[Text], stories: list[str]) -> list[Text]:

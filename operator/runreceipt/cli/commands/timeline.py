@@ -19,7 +19,12 @@ from runreceipt.views import timeline_chart
 from runreceipt.views.text import plural
 from runreceipt.views.timeline_chart import Chart, Lane, Piece
 
-_WAIT = Mark("─", "-", "yellow")
+_WAITS = {
+    "": (Mark("─", "-", "yellow"), "waiting"),
+    "freeze": (Mark("*", "*", "blue"), "frozen"),
+    "spread": (Mark("·", ".", "dim"), "spread"),
+    "upstream": (Mark("^", "^", "yellow"), "waiting for upstream"),
+}
 _STALE = Mark("▚", "#", "alarm")
 _REFUSED = Mark("▂", "_", "yellow")
 _RUNS = {
@@ -63,7 +68,7 @@ def run(session: Session) -> int:
 
 def _mark(piece: Piece) -> tuple[Mark, str]:
     if piece.kind == "wait":
-        return _WAIT, "waiting"
+        return _WAITS[piece.waits_for]
     if piece.kind == "stale":
         return _STALE, "stale"
     if piece.kind == "slot" and piece.phase == Phase.SUCCEEDED:
@@ -131,6 +136,7 @@ def build(session: Session, chart: Chart) -> View:
             "cronJob": lane.account.name,
             "lock": lane.lock or None,
             "kind": piece.kind,
+            "waitsFor": piece.waits_for or None,
             "phase": piece.phase,
             "receipt": piece.receipt and piece.receipt.name,
             "from": piece.start.replace(microsecond=0),

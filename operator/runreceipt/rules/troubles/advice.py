@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.effect import EffectKind, EffectState, SideEffect
 from runreceipt.model.receipt import (
     Lock,
@@ -14,12 +15,13 @@ from runreceipt.model.receipt import (
     RunReceipt,
     StaleReason,
     TakeoverState,
+    Trigger,
     WindowCost,
 )
 from runreceipt.rules.causes import reasons
-from runreceipt.rules.receipts import made_up, outcomes
+from runreceipt.rules.receipts import made_up, outcomes, retries
 from runreceipt.rules.receipts.decision_table import CANNOT_START
-from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT
+from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT, WAITED_FOR_UPSTREAM
 from runreceipt.rules.troubles.subject import Subject
 from runreceipt.rules.troubles.trouble import Command, Kind, Step, Trouble
 
@@ -51,7 +53,9 @@ def for_receipt(subject: Subject, troubles: Sequence[Trouble], receipt: RunRecei
     steps = [*_fixing(subject, receipt), *_freeing(subject, receipt), *doubts]
     if not troubled:
         return [*steps, *([] if doubts else _outlook(subject, troubles, receipt, bool(steps)))]
-    if receipt.status.window_cost == WindowCost.DUPLICATE_RISK:
+    if retries.pending(receipt):
+        steps.append(Step("The operator is retrying this slot."))
+    elif receipt.status.window_cost == WindowCost.DUPLICATE_RISK:
         if not doubts:
             steps.append(Step("No key records what it did. Look in the outside world for work that was done twice."))
     elif receipt.final and not (is_served(receipt) or subject.deleted or made_up.is_lock_only(receipt)):
@@ -73,8 +77,9 @@ def lock_now(subject: Subject, receipt: RunReceipt) -> Lock | None:
 
 
 def is_served(receipt: RunReceipt) -> bool:
-    """Its work is done: by itself, by the run that had its key, or by reruns of all its slots."""
-    return outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE or made_up.all_made_up(receipt)
+    """Its work is done: by itself, by the run that had its key, by a retry, or by reruns of all its slots."""
+    done = outcomes.is_success(receipt) or receipt.status.reason == Reason.DUPLICATE
+    return done or retries.succeeded(receipt) or made_up.all_made_up(receipt)
 
 
 def _later_success(subject: Subject, receipt: RunReceipt) -> RunReceipt | None:
@@ -83,11 +88,23 @@ def _later_success(subject: Subject, receipt: RunReceipt) -> RunReceipt | None:
 
 
 def _fixing(subject: Subject, receipt: RunReceipt) -> Iterator[Step]:
-    if _later_success(subject, receipt) or made_up.all_made_up(receipt) or (subject.deleted and receipt.final):
+    made_good = made_up.all_made_up(receipt) or retries.succeeded(receipt)
+    if _later_success(subject, receipt) or made_good or (subject.deleted and receipt.final):
         return
     status = receipt.status
     if status.reason == Reason.INVALID_SETTING:
         yield Step("Find the bad setting, and correct it:", ours(subject.namespace, "audit", subject.name))
+    if status.reason in WAITED_FOR_UPSTREAM:
+        done = receipt.metadata.annotations.get(names.UPSTREAM_DONE, "").split(",")
+        if awaited := [
+            name
+            for name in subject.upstream
+            if name not in done and subject.others.subject(subject.namespace, name, subject.now).cronjob
+        ]:
+            text = (
+                f"See how {' and '.join(awaited)}, which it runs after, {'is' if len(awaited) == 1 else 'are'} doing:"
+            )
+            yield Step(text, ours(subject.namespace, "explain", *awaited))
     blocker = subject.others.receipt(subject.namespace, status.cause.run_id) if status.cause else None
     whose = f"The fix belongs to CronJob {blocker.spec.cron_job}. " if blocker and not subject.owns(blocker) else ""
     for text, words in reasons.advice(receipt):
@@ -212,7 +229,11 @@ def _rerunning(subject: Subject, receipt: RunReceipt, then: bool) -> Iterator[St
 
 def _rerun(subject: Subject, receipt: RunReceipt, text: str, reason: str) -> Step:
     """The operator refuses to rerun a slot that another Job is running, or has made up."""
-    slot = made_up.named_slot(receipt) or receipt.status.slots.last
+    slot, slots = made_up.named_slot(receipt) or receipt.status.slots.last, receipt.status.slots
+    if receipt.status.reason == Reason.FROZEN and slots.count > 1:
+        span = (f"--from={slots.first:%Y-%m-%dT%H:%M:%SZ}", f"--to={slots.last:%Y-%m-%dT%H:%M:%SZ}")
+        text = f"Make up its {slots.count} slots, if they are still wanted:"
+        return Step(text, ours(subject.namespace, "rerun", subject.name, *span, "--reason", "lost to a freeze"))
     for other in subject.receipts:
         if made_up.named_slot(other) == slot and (not other.final or outcomes.is_success(other)):
             verb = "has made up" if other.final else "is making up"
@@ -249,6 +270,25 @@ def _following(subject: Subject, receipt: RunReceipt, lead: str) -> Iterator[Ste
         yield Step(text, ours(subject.namespace, *view, "-w"))
 
 
+def frozen_until(subject: Subject) -> datetime | None:
+    """The end of the freezes that are in force."""
+    return max((span.end for span in subject.freezes if span.end > subject.now), default=None)
+
+
+def _while_frozen(subject: Subject, receipt: RunReceipt, thaw: datetime) -> str:
+    ends = f"The freeze ends at {_clock(thaw, subject.now)}"
+    if receipt.final:
+        publish = receipt.status.window_cost == WindowCost.MISSED_PUBLISH_WINDOW
+        return f"{ends}." + (" A warning will then ask whether to make this up." if publish else "")
+    limits = (receipt.spec.window_closes_at, subject.next_slot(receipt.spec.scheduled_at))
+    too_late = receipt.spec.trigger == Trigger.SCHEDULE and any(limit and limit <= thaw for limit in limits)
+    return (
+        f"{ends}, too late for this slot, which will be skipped."
+        if too_late
+        else f"{ends}, and the run goes on by itself."
+    )
+
+
 def no_next_slot(subject: Subject) -> str:
     """Why no run will follow, or "" if one should."""
     if subject.deleted:
@@ -265,8 +305,24 @@ def _outlook(subject: Subject, troubles: Sequence[Trouble], receipt: RunReceipt,
     status = receipt.status
     lead = "" if advised or troubles or subject.in_doubt else f"{NOTHING_TO_DO} "
     debt = outcomes.unpaid(subject.others.receipts_in(subject.namespace, receipt.spec.queue))
-    if not receipt.final:
+    retried = subject.others.receipt(subject.namespace, receipt.metadata.annotations.get(names.RETRY_OF, ""))
+    if status.reason == Reason.FROZEN and (thaw := frozen_until(subject)) and not is_served(receipt):
+        yield Step(f"{lead}{_while_frozen(subject, receipt, thaw)}")
+    elif not receipt.final and status.reason in (Reason.SPREAD, Reason.FROZEN):
+        yield Step(f"{lead}It starts by itself when its wait ends.")
+    elif not receipt.final:
         yield from _following(subject, receipt, lead)
+    elif retries.pending(receipt) or (retried and retries.pending(retried)):
+        text = f"{lead}The operator is retrying the slot, and alerts nobody while it has a retry left. To follow it:"
+        yield Step(text, ours(subject.namespace, "timeline", subject.name, "-w"))
+    elif retried and not outcomes.is_success(receipt):
+        yield Step(
+            "This was a retry. Its slot's receipt has the outcome:", ours(subject.namespace, "explain", retried.name)
+        )
+    elif status.reason == Reason.NOT_OWED:
+        yield Step(f"{lead}Its slot no longer needed it.")
+    elif retries.succeeded(receipt):
+        yield Step(f"{lead}A retry succeeded.")
     elif made_up.all_made_up(receipt):
         yield Step(f"{lead}{made_up.ranges(receipt)[-1].run_id} made up for it.")
     elif made_up.is_lock_only(receipt):

@@ -15,11 +15,13 @@ from runreceipt.model.receipt import (
     Trigger,
     WindowCost,
 )
-from runreceipt.rules.receipts import outcomes
+from runreceipt.rules.receipts import made_up, outcomes, retries
+from runreceipt.rules.receipts.decision_table import UPSTREAM_FAILED
 from runreceipt.rules.troubles.subject import Subject
 
 STALE_LOCK_KEPT = "stale-lock-kept"
 HARMLESS_CONTENTION = "harmless-contention"
+WAITED_FOR_UPSTREAM = (Reason.UPSTREAM_PENDING, Reason.UPSTREAM_FAILED)
 # Nobody is woken for a hold that the CronJob's own next slot will take over within this time.
 TAKEOVER_SOON = timedelta(minutes=15)
 # How long a finding holds if it rests on another CronJob's objects.
@@ -27,6 +29,8 @@ FOREIGN_FOR = timedelta(seconds=1)
 TAKEOVERS_COUNT_FOR = timedelta(hours=24)
 # A CronJob that has succeeded since its last takeover has recovered once this much time has passed too.
 TAKEOVERS_CALM = timedelta(hours=1)
+# A slot lost to a freeze is a warning for at least this long after the freeze, even if a later slot succeeds at once.
+THAW_NOTICE = timedelta(hours=1)
 
 # When each run was taken over, and its name.
 Takeovers = frozenset[tuple[datetime, str]]
@@ -65,6 +69,11 @@ class Findings(NamedTuple):
     unacknowledged_doubts: list[SideEffect]
     overdue: Overdue | None
     takeovers: list[datetime]
+    # A CronJob upstream that has a trouble that alerts, and the escalations that it excuses.
+    alerting_upstream: str
+    excused: list[RunReceipt]
+    # Publish slots that a freeze cost, once it has ended. Each comes with that time.
+    lost_to_freeze: list[tuple[RunReceipt, datetime]]
 
     @property
     def worst_holds(self) -> list[Held]:
@@ -77,17 +86,22 @@ class Findings(NamedTuple):
         return bool(self.blockers) or any(held.alarming or _blocks(held.receipt) for held in self.holds)
 
 
-def find(subject: Subject, remembered: Takeovers = frozenset()) -> Findings:
+def find(subject: Subject, remembered: Takeovers, alerting_upstream: str) -> Findings:
+    escalated = _escalations(subject)
+    excused = [r for r in escalated if alerting_upstream and r.status.rule == UPSTREAM_FAILED]
     holds = sorted(
         _holds(subject), key=lambda h: (h.alarming, not h.receipt.status.predates_install, subject.now - h.since)
     )
     return Findings(
         holds=holds,
         blockers=_blockers(subject),
-        escalations=escalations(subject),
+        escalations=[r for r in escalated if not any(r is one for one in excused)],
         unacknowledged_doubts=_unacknowledged(subject, subject.in_doubt),
-        overdue=_overdue(subject),
+        overdue=_overdue(subject, bool(alerting_upstream)),
         takeovers=_recent_takeovers(subject, remembered),
+        alerting_upstream=alerting_upstream,
+        excused=excused,
+        lost_to_freeze=list(_lost_to_freeze(subject)),
     )
 
 
@@ -153,7 +167,7 @@ def _blockers(subject: Subject) -> list[RunReceipt]:
     return [owner for owner in running if owner.holds_lock and _blocks(owner)]
 
 
-def escalations(subject: Subject) -> list[RunReceipt]:
+def _escalations(subject: Subject) -> list[RunReceipt]:
     """The receipts that say Escalate and still need a person."""
     unsettled = subject.others.unsettled_of(subject.namespace, subject.name)
     for displaced in filter(None, (receipt.status.took_over_from for receipt in subject.receipts)):
@@ -182,8 +196,8 @@ def _due_after(subject: Subject, since: datetime) -> datetime | None:
     return second + outcomes.stale_threshold(subject.settings, job, second - first, subject.receipts)[0]
 
 
-def _owed_since(subject: Subject) -> datetime:
-    """The last success or duplicate skip, or else creation, installation, resume or a change of schedule."""
+def _owed_since(subject: Subject, upstream_alerts: bool) -> datetime:
+    """The last success, duplicate skip or excused slot; or else creation, installation, resume or a new schedule."""
     cronjob = subject.cronjob
     assert cronjob is not None
     times = [cronjob.created, subject.watched_since, subject.rescheduled_at or cronjob.created]
@@ -191,6 +205,10 @@ def _owed_since(subject: Subject) -> datetime:
         outcomes.ended(r)
         for r in subject.receipts
         if outcomes.is_current_success(r) or r.status.reason in (Reason.DUPLICATE, Reason.SUSPENDED)
+    ]
+    excused = (Reason.FROZEN, *(WAITED_FOR_UPSTREAM if upstream_alerts else ()))
+    times += [
+        outcomes.ended(r) for r in subject.receipts if r.spec.trigger == Trigger.SCHEDULE and r.status.reason in excused
     ]
     # A replica that did not see the schedule change can tell from the receipts.
     scheduled = [r for r in subject.receipts if r.spec.trigger == Trigger.SCHEDULE and r.spec.schedule]
@@ -210,13 +228,16 @@ def _was_cleared(subject: Subject, receipt: RunReceipt) -> bool:
     return receipt.final and (stopped or (bool(foreign) and receipt.status.rule == STALE_LOCK_KEPT))
 
 
-def _overdue(subject: Subject) -> Overdue | None:
+def _overdue(subject: Subject, upstream_alerts: bool) -> Overdue | None:
     cronjob = subject.cronjob
     if cronjob is None or subject.suspended:
         return None
-    since = _owed_since(subject)
+    since = _owed_since(subject, upstream_alerts)
     due = _due_after(subject, since)
     if due is None or not subject.reached_or_wake(due):
+        return None
+    # A slot with a retry left has not failed yet. One that came after `due` does not interrupt the alert.
+    if any(retries.pending(r) and r.spec.scheduled_at <= due for r in subject.unserved):
         return None
     accepted = any(r.status.acknowledged and r.status.acknowledged.at >= due for r in subject.receipts)
     # Whoever was paged for a stuck run is not paged again before the next one has had its chance.
@@ -230,6 +251,22 @@ def _overdue(subject: Subject) -> Overdue | None:
         harmless=rules == {HARMLESS_CONTENTION},
         predates_install=since == subject.watched_since and before is not None and before <= since,
     )
+
+
+def _lost_to_freeze(subject: Subject) -> Iterator[tuple[RunReceipt, datetime]]:
+    for receipt in () if subject.deleted else subject.receipts:
+        status, ended = receipt.status, outcomes.ended(receipt)
+        lost = (
+            receipt.final and status.reason == Reason.FROZEN and status.window_cost == WindowCost.MISSED_PUBLISH_WINDOW
+        )
+        if not lost or status.acknowledged or made_up.all_made_up(receipt):
+            continue
+        thawed = max([ended, *(span.end for span in subject.freezes if span.start <= ended)])
+        later = [
+            r for r in subject.receipts if outcomes.settles_earlier_slots(r) and r.spec.scheduled_at > status.slots.last
+        ]
+        if subject.reached_or_wake(thawed) and not (later and subject.reached_or_wake(thawed + THAW_NOTICE)):
+            yield receipt, thawed
 
 
 def takeovers(receipts: Iterable[RunReceipt], remembered: Takeovers, now: datetime) -> Takeovers:

@@ -8,26 +8,66 @@ from runreceipt.formats.durations import show
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Reason, RunReceipt, ThresholdSource, WindowCost
 from runreceipt.rules.receipts import outcomes
-from runreceipt.rules.receipts.decision_table import CANNOT_START, KEEPS_FAILING
+from runreceipt.rules.receipts.decision_table import CANNOT_START, KEEPS_FAILING, UPSTREAM_FAILED
 from runreceipt.rules.troubles import advice, findings
 from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT, Findings, Takeovers
 from runreceipt.rules.troubles.subject import Subject
 from runreceipt.rules.troubles.trouble import ALERT_AFTER, Kind, Severity, Trouble
 
 REPEATED = 3
+DEEPEST_UPSTREAM = 100
+FAILING_RULES = (CANNOT_START, KEEPS_FAILING, UPSTREAM_FAILED)
 _RECEIPT_DUE = timedelta(minutes=2)
 _ORDER = list(Kind)
 
 
+def find(subject: Subject, remembered: Takeovers = frozenset()) -> Findings:
+    """The findings that the gauges export. Whether a slot is excused depends on the judgement of those upstream."""
+    return findings.find(subject, remembered, _alerting_upstream(subject, {}, 0))
+
+
 def judge(subject: Subject, remembered: Takeovers = frozenset()) -> list[Trouble]:
     """The troubles, with the one to deal with first in front. Each open escalation belongs to at least one."""
-    found = findings.find(subject, remembered)
+    troubles = sorted(_weigh(subject, find(subject, remembered)), key=lambda trouble: _ORDER.index(trouble.kind))
+    return [replace(trouble, steps=tuple(advice.for_trouble(subject, troubles, trouble))) for trouble in troubles]
+
+
+def _weigh(subject: Subject, found: Findings) -> list[Trouble]:
     troubles: list[Trouble] = []
     # A check may yield to the troubles that were found before it.
-    for check in (_stale_locks, _doubts, _duplicate_risk, _missed_window, _takeovers, _failing, _overdue, _the_rest):
+    for check in (
+        _stale_locks,
+        _doubts,
+        _duplicate_risk,
+        _missed_window,
+        _takeovers,
+        _failing,
+        _overdue,
+        _thaw,
+        _the_rest,
+    ):
         troubles += check(subject, found, tuple(troubles))
-    troubles.sort(key=lambda trouble: _ORDER.index(trouble.kind))
-    return [replace(trouble, steps=tuple(advice.for_trouble(subject, troubles, trouble))) for trouble in troubles]
+    return troubles
+
+
+def _alerting_upstream(subject: Subject, known: dict[str, str], depth: int) -> str:
+    """The name of a CronJob upstream, at any depth, that has a trouble that alerts. Otherwise "".
+
+    `known` has the answer for each CronJob visited, itself included, which also ends a cycle.
+    """
+    if depth == 0 and not any(r.status.reason in findings.WAITED_FOR_UPSTREAM for r in subject.unserved):
+        return ""
+    subject.wake_at(subject.now + findings.FOREIGN_FOR)
+    known[subject.name] = ""
+    for name in subject.upstream if depth < DEEPEST_UPSTREAM else ():
+        if name not in known:
+            theirs = subject.others.subject(subject.namespace, name, subject.now)
+            further = _alerting_upstream(theirs, known, depth + 1)
+            own = not further and any(t.alert for t in _weigh(theirs, findings.find(theirs, frozenset(), "")))
+            known[name] = name if own else further
+        if known[name]:
+            return known[name]
+    return ""
 
 
 def _trouble(
@@ -174,11 +214,13 @@ def _takeovers(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Itera
 
 
 def _failing(subject: Subject, found: Findings, before: Sequence[Trouble]) -> Iterator[Trouble]:
-    failing = [r for r in found.escalations if r.status.rule in (CANNOT_START, KEEPS_FAILING)]
+    failing = [r for r in found.escalations if r.status.rule in FAILING_RULES]
     if not failing:
         return
     count = max((r.status.failing.in_a_row for r in failing if r.status.failing), default=0)
-    if failing[-1].status.rule == CANNOT_START:
+    if failing[-1].status.rule == UPSTREAM_FAILED:
+        headline = "A CronJob that it runs after did not succeed in time, and no alert fires for that one."
+    elif failing[-1].status.rule == CANNOT_START:
         headline = "Its runs cannot start." if len(failing) > 1 else "A run of it cannot start."
     else:
         headline = (
@@ -217,6 +259,13 @@ def _receipts_have_stopped(subject: Subject) -> bool:
     return second is not None and second + _RECEIPT_DUE <= subject.now
 
 
+def _thaw(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Iterator[Trouble]:
+    if lost := [receipt for receipt, _ in found.lost_to_freeze]:
+        headline = f"A freeze cost it {_slots(lost, 'Publish slot')}, and has ended."
+        since = min(thawed for _, thawed in found.lost_to_freeze)
+        yield _trouble(subject, Kind.LOST_TO_FREEZE, headline, lost, mild=True, since=since)
+
+
 def _the_rest(subject: Subject, found: Findings, before: Sequence[Trouble]) -> Iterator[Trouble]:
     """Escalations that have no alert of their own."""
     taken = {receipt.name for trouble in before if trouble.kind == Kind.STALE_LOCK for receipt in trouble.closed_by}
@@ -225,10 +274,15 @@ def _the_rest(subject: Subject, found: Findings, before: Sequence[Trouble]) -> I
         name, verb = lock.name if lock else "", "keeps" if found.blocked else "kept"
         headline = f"Stale lock {name} {verb} {_slots(blocked, 'slot')} from running."
         yield _trouble(subject, Kind.BLOCKED, headline, blocked, yields=True)
+    if found.excused:
+        headline = (
+            f"The trouble of CronJob {found.alerting_upstream}, upstream, cost it {_slots(found.excused, 'slot')}."
+        )
+        yield _trouble(subject, Kind.UPSTREAM_FAILED, headline, found.excused, yields=True)
     if invalid := [r for r in found.escalations if r.status.rule == "invalid-setting"]:
         headline = f"A bad setting kept {_slots(invalid, 'slot')} from running."
         yield _trouble(subject, Kind.INVALID_SETTING, headline, invalid, yields=True)
-    known = (STALE_LOCK_KEPT, "invalid-setting", "duplicate-risk", "missed-window", CANNOT_START, KEEPS_FAILING)
+    known = (STALE_LOCK_KEPT, "invalid-setting", "duplicate-risk", "missed-window", *FAILING_RULES)
     if others := [r for r in found.escalations if r.status.rule not in known]:
         yield _trouble(
             subject, Kind.ESCALATED, f"Rule {others[-1].status.rule} asks for a person.", others, yields=True

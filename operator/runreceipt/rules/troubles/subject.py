@@ -1,20 +1,24 @@
 """A CronJob as the judgement sees it, from the operator's caches or from lists that anyone may read."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from runreceipt.formats import cron
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import EffectState, SideEffect
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.names import PREFIX
+from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import MAX_HISTORY, RunReceipt
 from runreceipt.model.settings import Settings
+from runreceipt.rules.facts import Known, Uncached
+from runreceipt.rules.gate import freeze
 from runreceipt.rules.receipts import outcomes
-from runreceipt.rules.settings import effective
+from runreceipt.rules.settings import effective, policies
 from runreceipt.rules.snapshot import Snapshot
 
 Key = tuple[str, str]
@@ -22,11 +26,44 @@ _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class Others(Protocol):
-    """The objects around a CronJob: the holders that block it, its queue, and the keys of runs that it displaced."""
+    """The objects around a CronJob: the holders that block it, its queue, the CronJobs upstream, and freezes."""
 
     def receipt(self, namespace: str, name: str) -> RunReceipt | None: ...
     def receipts_in(self, namespace: str, queue: str) -> list[RunReceipt]: ...
     def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]: ...
+    def subject(self, namespace: str, name: str, now: datetime) -> "Subject": ...
+    def freezes_of(self, cronjob: CronJob, now: datetime) -> list[freeze.Span]: ...
+
+
+class Caches:
+    """The same, from a replica's caches."""
+
+    def __init__(self, known: Known) -> None:
+        self._known = known
+
+    def receipt(self, namespace: str, name: str) -> RunReceipt | None:
+        return self._known.receipt(namespace, name)
+
+    def receipts_in(self, namespace: str, queue: str) -> list[RunReceipt]:
+        return self._known.receipts_in(namespace, queue)
+
+    def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]:
+        return self._known.unsettled_of(namespace, cronjob)
+
+    def subject(self, namespace: str, name: str, now: datetime) -> "Subject":
+        return Subject.of(Snapshot(self._known, Uncached(), namespace, name, now))
+
+    def freezes_of(self, cronjob: CronJob, now: datetime) -> list[freeze.Span]:
+        known, namespace, labels = self._known, cronjob.namespace, cronjob.metadata.labels
+        return freeze.spans(cronjob.name, labels, known.freezes(namespace), known.governing(namespace, labels), now)
+
+
+class Freezes(NamedTuple):
+    """What decides which CronJobs are frozen, as far as the reader may list it."""
+
+    made: Sequence[Freeze] = ()
+    policies: Sequence[Policy] = ()
+    namespace_labels: Mapping[str, Mapping[str, str]] = {}
 
 
 @dataclass
@@ -59,7 +96,7 @@ class Subject:
             cronjob=cronjob,
             deleted=cronjob is None,
             receipts=snapshot.receipts,
-            others=known,
+            others=Caches(known),
             settings=snapshot.settings,
             schedule=snapshot.schedule,
             installed_at=known.installed_at,
@@ -85,6 +122,16 @@ class Subject:
         unsettled = self.others.unsettled_of(self.namespace, self.name)
         return [effect for effect in unsettled if effect.status.state == EffectState.IN_DOUBT]
 
+    @cached_property
+    def freezes(self) -> list[freeze.Span]:
+        """Those that have begun, whether or not they have ended."""
+        return self.others.freezes_of(self.cronjob, self.now) if self.cronjob else []
+
+    @property
+    def upstream(self) -> tuple[str, ...]:
+        """The CronJobs that its `after` setting names."""
+        return tuple(name for name in self.settings.after if name != self.name)
+
     def owns(self, receipt: RunReceipt) -> bool:
         return (receipt.namespace, receipt.spec.cron_job) == (self.namespace, self.name)
 
@@ -109,7 +156,9 @@ class Fleet:
         cronjobs: Iterable[CronJob] | None,
         unsettled: Iterable[SideEffect] = (),
         installed_at: datetime | None = None,
+        freezes: Freezes | None = None,
     ) -> None:
+        self._freezes = freezes or Freezes()
         self._installed_at, self._sees_cronjobs = installed_at, cronjobs is not None
         self._cronjobs = {cronjob.key: cronjob for cronjob in cronjobs or ()}
         self._receipts: dict[Key, RunReceipt] = {}
@@ -142,6 +191,12 @@ class Fleet:
 
     def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]:
         return self._unsettled.get((namespace, cronjob), [])
+
+    def freezes_of(self, cronjob: CronJob, now: datetime) -> list[freeze.Span]:
+        made, listed, namespace_labels = self._freezes
+        namespace, labels = cronjob.namespace, cronjob.metadata.labels
+        governing = policies.governing(namespace, namespace_labels.get(namespace, {}), labels, listed)
+        return freeze.spans(cronjob.name, labels, (f for f in made if f.namespace in ("", namespace)), governing, now)
 
     def subject(self, namespace: str, name: str, now: datetime) -> Subject:
         cronjob, receipts = self._cronjobs.get((namespace, name)), self.receipts_of(namespace, name)

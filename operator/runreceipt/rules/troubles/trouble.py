@@ -16,9 +16,11 @@ class Kind(StrEnum):
     EFFECT_IN_DOUBT = "EffectInDoubt"
     DUPLICATE_RISK = "DuplicateRisk"
     BLOCKED = "Blocked"
+    UPSTREAM_FAILED = "UpstreamFailed"
     INVALID_SETTING = "InvalidSetting"
     MISSED_PUBLISH_WINDOW = "MissedPublishWindow"
     FAILING = "Failing"
+    LOST_TO_FREEZE = "LostToFreeze"
     REPEATED_TAKEOVERS = "RepeatedTakeovers"
     # An open escalation under a rule that is newer than this code.
     ESCALATED = "Escalated"
@@ -41,6 +43,7 @@ ALERT_AFTER = {
     Kind.SUCCESS_OVERDUE: timedelta(minutes=5),
     Kind.REPEATED_TAKEOVERS: timedelta(minutes=1),
     Kind.FAILING: timedelta(minutes=1),
+    Kind.LOST_TO_FREEZE: timedelta(minutes=1),
 }
 
 
