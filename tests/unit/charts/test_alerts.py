@@ -229,13 +229,15 @@ def test_success_overdue(story, tmp_path, remedy):
         workloads.edit_cronjob(story.world, "feed", suspend=True)
     # The warning gives way to the page with no silence between them, and does not come back after it.
     changes = {"18:03": [FAILING], "18:11": [about("feed", "SuccessOverdue")], "18:16": []}
+    if remedy == "suspension":  # that ends the page, and the failures are then a warning again
+        changes["18:17"] = [FAILING]
     story.play("18:30").check_alerts(tmp_path, changes)
 
 
 def test_a_cronjob_that_was_failing_before_the_installation_is_a_warning(story, tmp_path):
     story.add("feed", exits=1, concurrency_policy="Allow", settings=STALE_IN_5)
     story.install_at("21:00")
-    story.play("21:20").check_alerts(tmp_path, {"21:12": [about("feed", "SuccessOverdue", "warning")]})
+    story.play("21:20").check_alerts(tmp_path, {"21:03": [FAILING], "21:12": [about("feed", "SuccessOverdue", "warning")]})
 
 
 @pytest.mark.parametrize(("remedy", "cleared"), [("ack", "18:25"), ("recovery", "19:15")])
