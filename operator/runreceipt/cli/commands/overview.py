@@ -56,6 +56,8 @@ def _label(account: Account) -> str:
 
 def _fit(session: Session, found: list[Account], lines: list[Text], stories: list[str]) -> list[Text]:
     """Cut the rows to the terminal. Where that would cut off a cause, the summary moves to the next line."""
+    if not session.out.interactive:
+        return lines
     kept: list[Text] = []
     for account, line, cut, story in zip(found, lines, fitted(session, lines), stories, strict=True):
         *columns, _ = whole = spans(line)
