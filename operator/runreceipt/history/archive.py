@@ -168,8 +168,9 @@ class Archive:
         receipt = self._cache.receipt(*key)
         return receipt is not None and not self._namespace_uid(receipt)
 
-    async def _write_receipts(self) -> None:
-        heard = self._heard
+    async def _write_receipts(self, watched: int) -> None:
+        # A list gives receipts in no order of version, so the mark stands still until the list is complete.
+        heard = min(self._heard, watched)
         keys = [key for key, change in self._changes.items() if not self._awaits_namespace(key, change)]
         keys.sort(key=lambda key: self._changes[key].order)
         if len(keys) < len(self._changes):
@@ -210,15 +211,15 @@ class Archive:
             self._listed = True
             raise
 
-    async def run(self) -> None:
-        """Call it once the cache is synced, and the database migrated."""
+    async def run(self, watched: Callable[[], int]) -> None:
+        """Call it once the cache is synced, and the database migrated. `watched` is the receipt watch's version."""
         probed = 0.0
         while True:
             self._due.clear()
             try:
                 # Taken first, so that each action's receipt is written before it.
                 actions = list(self._actions.values())
-                await self._write_receipts()
+                await self._write_receipts(watched())
                 await self._write_the_rest(actions)
                 if self._namespaces_changed or self._listed:
                     await self._note_deletions()

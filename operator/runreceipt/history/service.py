@@ -123,7 +123,8 @@ async def serve(client: Client, config: Config, database: Database, options: Opt
         gc.freeze()  # the collector need never walk the imports or the first listing again
         log.info("serving", extra={"database": database.dialect, "receipts": len(cache.receipts)})
         collector.start()
-        await _after([migrated], archive.run)
+        await migrated.wait()
+        await archive.run(lambda: informers.watches[RunReceipt].version)
 
     work = [
         informers.run(),

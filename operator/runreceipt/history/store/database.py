@@ -20,6 +20,7 @@ from runreceipt.history.store.schema import state
 READERS = 4
 # Any number, as long as every release uses the same one.
 _WRITER_LOCK = 0x72756E72
+_IDLE_WRITER_SECONDS = 120
 _WAL_BYTES = 8 * 1024 * 1024
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "20000", "keepalives_idle": "20"}
 
@@ -99,6 +100,10 @@ class Database:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
+                # So that a writer whose node is lost does not keep its turn until the server notices.
+                connection.exec_driver_sql(
+                    f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_WRITER_SECONDS * 1000}"
+                )
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITER_LOCK)))
             yield connection
             connection.commit()

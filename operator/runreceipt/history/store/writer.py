@@ -270,10 +270,13 @@ class Writer:
                 self.connection.execute(_INSERT_TOTALS, {"cronjob_id": cronjob_id, "day": day, **after})
 
     def put_log(self, log: Log, namespace: str, namespace_uid: str, job_uid: str) -> None:
-        """A text replaces a note that there is none, and never the other way round. A Job keeps its newest logs."""
+        """A Job keeps its newest logs.
+
+        A later reading replaces an earlier one, which may have come from a container that had already restarted.
+        """
         key = {"job_uid": job_uid, "pod": log.pod, "container": log.container, "restart": log.restart}
         if old := self.connection.execute(sa.select(logs.c.id, logs.c.has_text).filter_by(**key)).first():
-            if old.has_text or log.missing:
+            if log.missing or (old.has_text and not log.text):
                 return
             self.connection.execute(logs.delete().where(logs.c.id == old.id))
         namespace_id = self.namespace_id(namespace_uid, namespace)

@@ -171,6 +171,7 @@ def test_a_job_keeps_its_newest_logs_and_a_text_outranks_its_absence(shelf):
 
     for restart in range(25):
         put(restart, missing="gone")
+    put(24, text="of the restarted container")
     put(24, text="nul \x00 and \x1b[31m")
     put(24, missing="gone")
     put(-1, "other", text="of another namespace")
