@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import contextmanager
+from html.parser import HTMLParser
 
 from msgspec.structs import replace
 
@@ -25,6 +26,24 @@ _ANSWERS = {
 }
 
 
+class Parsed(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.status, self.links, self.rows, self.ids, self._parts = page.status, [], [], [], []
+        self.feed(page.body)
+        self.text = " ".join("".join(self._parts).split())
+
+    def handle_starttag(self, tag, attributes):
+        found = dict(attributes)
+        self.links += [found["href"]] if tag == "a" and "href" in found else []
+        self.rows += [found["href"].rpartition("/")[2]] if "data-row" in found else []
+        self.ids += [found["id"]] if "id" in found else []
+        self._parts += [" "] * (tag in ("td", "th", "dd", "dt", "small", "p", "li"))
+
+    def handle_data(self, data):
+        self._parts.append(data)
+
+
 class ArchivedStory:
     """It is also the reader that the pages are given."""
 
@@ -42,9 +61,9 @@ class ArchivedStory:
         self.catch_up()
 
     def catch_up(self):
-        """Archive each receipt as it last was, pruned or not."""
+        """Archive each receipt as it last was for each reason that it had, pruned or not."""
         changes = self.story.world.changes[RunReceipt]
-        latest = {receipt.key: receipt for receipt, _ in changes[self._archived :]}
+        latest = {(receipt.key, receipt.status.reason): receipt for receipt, _ in changes[self._archived :]}
         self._archived = len(changes)
         self.story.replica.hear()
         with self.writer() as writer:
@@ -84,6 +103,9 @@ class ArchivedStory:
     def page(self, url):
         with self._turn:
             return asyncio.run(self.site.page(url, self))
+
+    def read(self, url):
+        return Parsed(self.page(url))
 
     @contextmanager
     def served(self, context=""):

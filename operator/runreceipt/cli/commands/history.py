@@ -19,7 +19,7 @@ from runreceipt.history import api
 from runreceipt.history.views import slots
 from runreceipt.history.views.slots import Slot
 from runreceipt.model.receipt import Phase, Reason
-from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts import made_up, retries
 from runreceipt.views import by_cronjob, spreadsheet
 from runreceipt.views.text import clock, plural
 
@@ -29,18 +29,8 @@ MOST_SLOTS = 100_000
 _FOLD_SHOWN = 10
 COLUMNS = (
     *("namespace", "cronJob", "slot", "slots", "receipt", "trigger", "phase", "reason", "cause", "gap", "windowCost"),
-    *(
-        "nextAction",
-        "startedAt",
-        "finishedAt",
-        "delaySeconds",
-        "runSeconds",
-        "waitedFor",
-        "madeUp",
-        "madeFor",
-        "acted",
-        "summary",
-    ),
+    *("nextAction", "startedAt", "finishedAt", "delaySeconds", "runSeconds", "waitedFor", "waits", "madeUp"),
+    *("madeFor", "forSlot", "retries", "acted", "summary"),
 )
 
 
@@ -64,7 +54,7 @@ def run(session: Session) -> int:
         items = [_item(slot, session.now) for slot in found]
         print_data(session, {"since": since, "until": until, "leftOut": listed.left_out, "items": items})
     elif options.output == "csv":
-        rows = (_item(slot, session.now) | {"acted": _acted(slot.entry)} for slot in found)
+        rows = (_item(slot, session.now) | _flattened(slot.entry) for slot in found)
         spreadsheet.write(session.out.stream, COLUMNS, rows)
     elif found:
         _print_table(session, found)
@@ -136,6 +126,10 @@ def _from_cluster(session: Session, since: datetime, until: datetime, error: Una
     )
 
 
+def _is_made_up(slot: Slot) -> bool:
+    return made_up.range_of(slot.entry.receipt, slot.at) is not None
+
+
 def _item(slot: Slot, now: datetime) -> Json:
     receipt = slot.entry.receipt
     status = receipt.status
@@ -157,14 +151,21 @@ def _item(slot: Slot, now: datetime) -> Json:
         "delaySeconds": slots.delay_seconds(receipt),
         "runSeconds": slots.run_seconds(receipt, now),
         "waitedFor": status.waited_for and status.waited_for.run_id,
-        "madeUp": made_up.range_of(receipt, slot.at) is not None,
-        "madeFor": made_up.named_slot(receipt),
+        "madeUp": _is_made_up(slot),
+        "madeFor": made_up.made_for(receipt) or None,
+        "forSlot": made_up.named_slot(receipt),
+        "retries": (tried := retries.of(receipt)) and tried.made,
         "actions": [
             {"action": one.action, "by": one.by, "at": one.at, "reason": one.reason, "succeeded": one.succeeded}
             for one in slots.actions(slot.entry)
         ],
+        "waits": slot.entry.waits,
         "summary": status.summary,
     }
+
+
+def _flattened(entry: api.Entry) -> Json:
+    return {"acted": _acted(entry), "waits": " ".join(slots.waits(entry))}
 
 
 def _acted(entry: api.Entry, *, reasons: bool = True) -> str:
@@ -179,8 +180,7 @@ def _row(session: Session, slot: Slot, covered: int, last: datetime) -> list[Tex
     status, delay, ran = receipt.status, slots.delay_seconds(receipt), slots.run_seconds(receipt, session.now)
     reason = status.cause.reason if status.cause else "" if status.reason == Reason.COMPLETED else status.reason
     notes = [f"{origin[0].upper()}{origin[1:]}."] if (origin := slots.origin(receipt)) else []
-    if later := slots.slots_made_up(receipt) if covered > 1 else made_up.range_of(receipt, slot.at):
-        notes.append(f"{later} made up later." if covered > 1 else "Made up later.")
+    notes += ["This slot was made up."] * (covered == 1 < status.slots.count and _is_made_up(slot))
     notes += [f"{covered:,} slots, up to {last:%Y-%m-%d %H:%M}."] if covered > 1 else []
     notes += [by_cronjob.summary(receipt, session.now)] if wide or reason or status.waited_for else []
     return [
@@ -191,7 +191,7 @@ def _row(session: Session, slot: Slot, covered: int, last: datetime) -> list[Tex
         "" if delay is None else show(delay),
         "" if ran is None else show(ran),
         _acted(slot.entry, reasons=wide),
-        " ".join(notes),
+        " ".join([*notes, *slots.waits(slot.entry)]),
     ]
 
 

@@ -13,6 +13,7 @@ from runreceipt.cli.history.service import History, NotArchived, Unavailable
 from runreceipt.cli.session import Refusal
 from runreceipt.history import api
 from runreceipt.history.views import explaining
+from runreceipt.model.names import THAWED_AT
 from runreceipt.model.receipt import MAX_HISTORY, RunReceipt
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.troubles.subject import Fleet, Key
@@ -158,11 +159,15 @@ def find(history: History, found: Sequence[Account], typed: str) -> Target:
     )
 
 
+def _was_held_up(receipt: RunReceipt) -> bool:
+    return receipt.status.stop is not None or THAWED_AT in receipt.metadata.annotations
+
+
 def explain(history: History, target: Target, live: Live) -> Explanation:
-    """History is asked only if the cluster has lost something: the receipt, its log, or the reason for a release."""
+    """History is asked only if the cluster has lost something: the receipt, its log, or who stopped or froze it."""
     account, receipt, log = target.account, target.receipt or target.account.focus, live.log
     lost_log = log is not None and bool(log.missing)
-    if receipt and (lost_log or receipt.status.stop or account.fleet.receipt(*receipt.key) is None):
+    if receipt and (lost_log or _was_held_up(receipt) or account.fleet.receipt(*receipt.key) is None):
         try:
             detail = history.find(api.GetReceipt(namespace=receipt.namespace, name=receipt.name))
         except NotArchived:

@@ -95,7 +95,7 @@ class History:
                 raise Unavailable(f"The history service {name_of(service)} does not answer: run `{doctor}`.") from None
             if error.reason == "NotFound":
                 raise NotArchived(said) from None
-            raise Unavailable(f"History did not answer: {said}.") from None
+            raise Unavailable(f"History cannot answer: {said}.") from None
 
     def find(self, query: api.Query[A]) -> A:
         """From the first service that has it."""

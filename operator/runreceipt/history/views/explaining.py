@@ -1,6 +1,7 @@
 """`explain` with what history adds: a pruned receipt, a log whose pod is gone, and actions that have expired."""
 
 from runreceipt.history import api
+from runreceipt.history.views import slots
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules.troubles import advice
 from runreceipt.rules.troubles.trouble import Command, Step
@@ -48,6 +49,7 @@ def explain(account: Account, named: RunReceipt | None, live: Live, detail: api.
         if action.succeeded and (label := _LABELS.get(action.action, action.action)) not in said
     ]
     evidence = [fact for fact in told.evidence if fact[0] not in dict(acted)] + acted
+    evidence += [("" if index else "Gate", text) for index, text in enumerate(slots.waits(detail.entry))]
     if pruned:
         evidence.append(("Source", "history: the cluster no longer has this receipt"))
     return told._replace(steps=steps, evidence=evidence)

@@ -7,12 +7,31 @@ from typing import NamedTuple
 from runreceipt.formats import cron
 from runreceipt.history import api
 from runreceipt.model import names
-from runreceipt.model.receipt import RunReceipt, Trigger
+from runreceipt.model.receipt import Reason, RunReceipt, Trigger
 from runreceipt.rules.receipts import made_up
+from runreceipt.rules.receipts.made_up import MadeFor
 from runreceipt.views.text import clock
 
 GAP = "Gap"
-_VERBS = {"Acknowledge": "acknowledged", "Resolve": "resolved", "Release": "released", "Rerun": "rerun"}
+_MADE_FOR: dict[str, str] = {
+    MadeFor.RERUN: "rerun",
+    MadeFor.RERUN_SLOT: "rerun",
+    MadeFor.RETRY: "retry",
+    MadeFor.BACKFILL: "backfill",
+}
+_WAITED_FOR: dict[str, str] = {
+    Reason.FROZEN: "a freeze",
+    Reason.SPREAD: "its turn in the spread",
+    Reason.UPSTREAM_PENDING: "a CronJob upstream",
+}
+_VERBS = {
+    "Acknowledge": "acknowledged",
+    "Backfill": "backfilled",
+    "Release": "released",
+    "Rerun": "rerun",
+    "Resolve": "resolved",
+    "Start": "started",
+}
 
 
 class Slot(NamedTuple):
@@ -62,12 +81,19 @@ def origin(receipt: RunReceipt) -> str:
     if made_up.is_lock_only(receipt):
         return "only shared its lock"
     if slot := made_up.named_slot(receipt):
-        return f"made for the slot {clock(slot)}"
+        return f"{_MADE_FOR.get(made_up.made_for(receipt), 'manual run')} for the slot {clock(slot)}"
     return "manual run" if receipt.spec.trigger == Trigger.MANUAL else ""
 
 
-def slots_made_up(receipt: RunReceipt) -> int:
-    return sum(found.count for found in made_up.ranges(receipt))
+def waits(entry: api.Entry) -> list[str]:
+    """What held the run at the gate, apart from a lock, and is not in its receipt's summary."""
+    summary = entry.receipt.status.summary
+    return [
+        f"Waited for {_WAITED_FOR.get(wait.reason, wait.reason)}" + (f": {message}." if message else ".")
+        for wait in entry.waits
+        for message in ["" if wait.reason == Reason.SPREAD else wait.message.rstrip(".")]
+        if not (message in summary if message else wait.reason == entry.receipt.status.reason)
+    ]
 
 
 def run_seconds(receipt: RunReceipt, now: datetime) -> int | None:
@@ -105,7 +131,7 @@ def who_acted(action: api.ActionRecord) -> str:
     """Such as `released by alice`. An action that is newer than this code keeps its own name."""
     if not action.succeeded:
         return f"{action.action.lower()} refused to {action.by}"
-    return f"{(_VERBS | {'Start': 'started'}).get(action.action, action.action)} by {action.by}"
+    return f"{_VERBS.get(action.action, action.action)} by {action.by}"
 
 
 def left_out(record: api.CronJobRecord | None, history_since: datetime | None, since: datetime) -> list[str]:

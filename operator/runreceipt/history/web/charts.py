@@ -35,7 +35,7 @@ def months(totals: dict[date, api.Totals]) -> list[tuple[date, float | None]]:
         days.setdefault(day.replace(day=1), []).append(one)
     due = {month: sum(one.due for one in own) for month, own in days.items()}
     return [
-        (month, sum(one.succeeded for one in days[month]) / due[month] if due[month] else None)
+        (month, sum(one.succeeded + one.made_up for one in days[month]) / due[month] if due[month] else None)
         for month in sorted(days, reverse=True)
     ]
 
@@ -164,7 +164,7 @@ def lock_axis(receipts: list[RunReceipt], start: datetime, end: datetime, zone: 
     waits = [
         Wait(waiter, holder, piece.start, _seconds(piece), left + width, row, ran_in.get(holder.key))
         for piece, row, left, width in sorted(shapes, key=lambda shape: shape.piece.start, reverse=True)
-        if piece.kind == "wait" and (waiter := piece.receipt) and (holder := _holder(waiter))
+        if piece.kind == "wait" and not piece.waits_for and (waiter := piece.receipt) and (holder := _holder(waiter))
     ]
     # The chart's ticks are round in UTC, so it is moved by the zone's offset to get those that are round there.
     offset = end.astimezone(zone).utcoffset() or timedelta()

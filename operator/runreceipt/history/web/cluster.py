@@ -8,9 +8,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from runreceipt.kube.cache import Cache
+from runreceipt.model import names
+from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
+from runreceipt.model.freeze import Freeze
+from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import HoldMode, Phase, RunReceipt
-from runreceipt.rules.troubles.subject import Fleet, Key, Subject
+from runreceipt.rules.gate.freeze import Span
+from runreceipt.rules.troubles.subject import Caches, Fleet, Key, Subject
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
 
@@ -43,6 +48,9 @@ class CachedFleet(Fleet):
 
     def unsettled_of(self, namespace: str, cronjob: str) -> list[SideEffect]:
         return self._cache.unsettled_of(namespace, cronjob) if self._sees(namespace) else []
+
+    def freezes_of(self, cronjob: CronJob, now: datetime) -> list[Span]:
+        return Caches(self._cache).freezes_of(cronjob, now)
 
     def subject(self, namespace: str, name: str, now: datetime) -> Subject:
         cronjobs = filter(None, [self._cache.cronjob(namespace, name)])
@@ -95,6 +103,15 @@ class Cluster:
         cache.namespaces.listeners.append(
             lambda old, new: self._forget(*(key for key in self._briefs if old and key[0] == old.name))
         )
+        cache.run_freezes.listeners.append(self._on_rule)
+        cache.cluster_freezes.listeners.append(self._on_rule)
+        cache.policies.listeners.append(self._on_rule)
+        cache.cluster_policies.listeners.append(self._on_rule)
+
+    def _on_rule(self, old: Freeze | Policy | None, new: Freeze | Policy | None) -> None:
+        changed = new or old
+        if changed and not (old and new and old.spec == new.spec):
+            self._forget(*(key for key in self._briefs if changed.namespace in ("", key[0])))
 
     def _forget(self, *keys: Key) -> None:
         for key in keys:
@@ -142,7 +159,7 @@ class Cluster:
             state_of(account),
             cause.reason if cause else "",
             holds[-1].name if holds else "",
-            holds[-1].lease if holds else "",
+            names.first_seat(holds[-1].lease) if holds else "",
             min(filter(None, ends), default=None),
         )
 

@@ -2,6 +2,8 @@
 
 from urllib.parse import quote
 
+from runreceipt.model import names
+
 
 def _path(*parts: str) -> str:
     return "/".join(quote(part, safe="") for part in parts)
@@ -16,5 +18,5 @@ def receipt(namespace: str, name: str) -> str:
 
 
 def lock(lease: str) -> str:
-    """`lease` is `namespace/name`."""
-    return _path("locks", *lease.split("/", 1))
+    """`lease` is `namespace/name`, of any of the lock's seats."""
+    return _path("locks", *names.first_seat(lease).split("/", 1))

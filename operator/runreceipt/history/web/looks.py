@@ -38,6 +38,7 @@ COUNTERS = {
     "succeeded": Look("succeeded", "succeeded"),
     "excused": Look("excused", "skipped on purpose"),
 }
+LEGEND = [*COUNTERS.values(), Look("madeup", "made up later")]
 LOCK_STATES = {"Stale": "failed", "Abandoned": "warning", "Live": "running", "Free": "succeeded"}
 _SAYS_NOTHING = (Reason.COMPLETED, Reason.STARTED, api.GAP)
 
@@ -73,7 +74,8 @@ def counts(totals: api.Totals) -> list[tuple[Look, int]]:
 
 
 def in_words(totals: api.Totals) -> str:
-    return ", ".join(f"{count:,} {look.label}" for look, count in counts(totals)) or "no slots"
+    text = ", ".join(f"{count:,} {look.label}" for look, count in counts(totals)) or "no slots"
+    return f"{text}; {totals.made_up:,} made up later" if totals.made_up else text
 
 
 def stacked(totals: api.Totals) -> list[tuple[Look, float, float]]:

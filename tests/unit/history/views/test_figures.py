@@ -31,14 +31,19 @@ def test_a_change_needs_a_period_before():
 
 
 def test_each_column_holds_its_own_figure():
-    now = api.Totals(**{name: number for number, name in enumerate(api.Totals.__struct_fields__, 1)})
+    outcomes = {"succeeded": 1, "failed": 2, "displaced": 3, "missed": 4, "skipped": 5, "excused": 6, "unknown": 7}
+    times = {"on_time": 9, "timed": 10, "run_seconds": 11, "longest_seconds": 12, "lock_seconds": 13}
+    now = api.Totals(**outcomes, **times, not_archived=8, manual_runs=14, interventions=15, made_up=11, retries=16)
     before = api.Totals(succeeded=1, failed=3, on_time=2, timed=1, run_seconds=70, lock_seconds=80, interventions=90)
     data = figures.row_data(api.Report(first_day=LAST, last_day=LAST), api.ReportRow(totals=now, before=before))
     expected = {"slots": 36, "due": 15, "succeeded": 1, "failed": 2, "displaced": 3, "missed": 4, "skipped": 5}
-    expected |= {"excused": 6, "unknown": 7, "notArchived": 8, "successRate": 0.066667, "successRateBefore": 0.25}
+    expected |= {"excused": 6, "unknown": 7, "notArchived": 8, "successRate": 0.8, "successRateBefore": 0.25}
     expected |= {"onTimeRate": 0.6, "onTimeRateBefore": 0.5, "meanSeconds": 1.1, "meanSecondsBefore": 70}
     expected |= {"longestSeconds": 12, "lockSeconds": 13, "lockSecondsBefore": 80, "manualRuns": 14}
-    assert data.items() >= (expected | {"interventions": 15, "interventionsBefore": 90}).items()
+    assert (
+        data.items()
+        >= (expected | {"interventions": 15, "interventionsBefore": 90, "madeUp": 11, "retries": 16}).items()
+    )
 
 
 @pytest.mark.parametrize(("began", "says"), [(20, "this period"), (12, "the period before"), (1, None)])

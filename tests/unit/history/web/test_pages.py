@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from html.parser import HTMLParser
 from urllib.parse import urljoin
 
 import pytest
@@ -21,24 +20,6 @@ pytestmark = pytest.mark.xdist_group("history-pages")
 TEAMS = {"index": "search", "publish": "editorial", "backup": "platform", "report": "platform"}
 
 
-class Parsed(HTMLParser):
-    def __init__(self, page):
-        super().__init__()
-        self.status, self.links, self.rows, self.ids, self._parts = page.status, [], [], [], []
-        self.feed(page.body)
-        self.text = " ".join("".join(self._parts).split())
-
-    def handle_starttag(self, tag, attributes):
-        found = dict(attributes)
-        self.links += [found["href"]] if tag == "a" and "href" in found else []
-        self.rows += [found["href"].rpartition("/")[2]] if "data-row" in found else []
-        self.ids += [found["id"]] if "id" in found else []
-        self._parts += [" "] * (tag in ("td", "th", "dd", "dt", "small", "p", "li"))
-
-    def handle_data(self, data):
-        self._parts.append(data)
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     return ArchivedStory(evening(), tmp_path_factory.mktemp("history"), TEAMS)
@@ -50,12 +31,8 @@ def own_site(tmp_path):
     return ArchivedStory(evening(), tmp_path, TEAMS)
 
 
-def read(site, url):
-    return Parsed(site.page(url))
-
-
 def test_the_fleet_has_the_plugins_order_and_troubles(site):
-    accounts, page = sorted(accounts_of(site.story), key=lambda account: account.urgency), read(site, "/")
+    accounts, page = sorted(accounts_of(site.story), key=lambda account: account.urgency), site.read("/")
     assert page.rows == [account.name for account in accounts]
     assert page.rows[0] == "index"
     assert all(trouble.headline in page.text for account in accounts for trouble in account.troubles)
@@ -74,23 +51,23 @@ def test_the_fleet_has_the_plugins_order_and_troubles(site):
     ],
 )
 def test_search_and_filters(site, query, expected):
-    assert set(read(site, f"/?{query}").rows) == expected
+    assert set(site.read(f"/?{query}").rows) == expected
 
 
 def test_the_fleet_follows_changes_and_the_passing_of_time(own_site):
     site = own_site
-    assert read(site, "/?state=ok").rows == ["report"]
+    assert site.read("/?state=ok").rows == ["report"]
     site.story.runs["report"] = 5, 1
     site.story.until("19:02:00")
-    assert read(site, "/?state=ok").rows == []
-    assert "report" in read(site, "/?state=warning").rows + read(site, "/?state=critical").rows
+    assert site.read("/?state=ok").rows == []
+    assert "report" in site.read("/?state=warning").rows + site.read("/?state=critical").rows
 
 
 def test_a_receipts_page_says_all_that_explain_says(site):
     session, checked = session_at(site.story.world.now), 0
     for account in accounts_of(site.story):
         for receipt in account.receipts:
-            told, text = explanation.explain(account, receipt), read(site, f"/receipts/news/{receipt.name}").text
+            told, text = explanation.explain(account, receipt), site.read(f"/receipts/news/{receipt.name}").text
             data = explain.as_data(session, account, told)
             said = [*told.answer, *(fact.removeprefix("| ") for _, fact in told.evidence), *told.decision]
             said += [part for step in data["next"] for part in step.values() if part]
@@ -104,37 +81,37 @@ def test_a_pruned_receipt_and_a_deleted_cronjob_keep_their_pages(own_site):
     site = own_site
     world, first = site.story.world, "report-29968890"
     assert first not in {receipt.name for receipt in site.story.receipts()}
-    assert "the cluster no longer has this receipt" in read(site, f"/receipts/news/{first}").text
+    assert "the cluster no longer has this receipt" in site.read(f"/receipts/news/{first}").text
     for obj in (world.get(CronJob, "backup"), *site.story.receipts("backup")):
         world.remove(obj)
     site.catch_up()
-    assert "No longer in the cluster" in read(site, "/?q=backup").text
-    page = read(site, "/cronjobs/news/backup")
+    assert "No longer in the cluster" in site.read("/?q=backup").text
+    page = site.read("/cronjobs/news/backup")
     assert len(page.rows) == 3
-    assert "receipts rerun" not in read(site, f"/receipts/news/{page.rows[0]}").text
+    assert "receipts rerun" not in site.read(f"/receipts/news/{page.rows[0]}").text
 
 
 def test_a_cronjobs_page_has_its_calendar_slots_settings_and_coming_slots(site):
-    page = read(site, "/cronjobs/news/report?day=2026-12-24")
+    page = site.read("/cronjobs/news/report?day=2026-12-24")
     assert len(page.rows) == 7
     assert 'aria-label="2026-12-24: 7 succeeded"' in site.page("/cronjobs/news/report").body
     assert "Coming slots Thu Dec 24, 18:40in 2m Thu Dec 24, 18:50in 12m" in page.text
-    assert read(site, "/cronjobs/news/report?day=2026-12-23").rows == []
-    assert read(site, "/cronjobs/news/report?show=trouble").rows == []
-    assert "stale-after 10m from CronJob" in read(site, "/cronjobs/news/index").text
+    assert site.read("/cronjobs/news/report?day=2026-12-23").rows == []
+    assert site.read("/cronjobs/news/report?show=trouble").rows == []
+    assert "stale-after 10m from CronJob" in site.read("/cronjobs/news/index").text
 
 
 def test_a_locks_page_says_who_waited_for_whom(site):
-    assert re.search(r"feed news · 2 CronJobs Stale Too old index-29968920 38m", read(site, "/locks").text)
-    text = read(site, "/locks/news/runreceipt-lock-feed").text
+    assert re.search(r"feed news · 2 CronJobs Stale Too old index-29968920 38m", site.read("/locks").text)
+    text = site.read("/locks/news/runreceipt-lock-feed").text
     assert "publish-29968895 index-29968890 Dec 24, 17:35 1m40s Succeeded" in text
     assert "publish-29968925 index-29968920 Dec 24, 18:05 10m Skipped" in text
-    assert "0 waits" in read(site, "/locks/news/runreceipt-lock-feed?until=2026-12-24T17:00Z").text
+    assert "0 waits" in site.read("/locks/news/runreceipt-lock-feed?until=2026-12-24T17:00Z").text
 
 
 def test_the_report_counts_and_its_csv_keeps_formulas_as_text(tmp_path):
     site = ArchivedStory(evening(), tmp_path, TEAMS | {"backup": HOSTILE})
-    assert "platform 1 CronJob 7 succeeded 100%" in read(site, "/report").text
+    assert "platform 1 CronJob 7 succeeded 100%" in site.read("/report").text
     rows = list(csv.DictReader(io.StringIO(site.page("/report.csv?by=cronjob").body)))
     assert (rows[0]["cronJob"], rows[0]["failed"], rows[0]["successRate"]) == ("backup", "3", "0.0")
     assert rows[0]["team"].startswith("'=<img") and rows[0]["team"].isprintable()
@@ -142,19 +119,19 @@ def test_the_report_counts_and_its_csv_keeps_formulas_as_text(tmp_path):
 
 def test_times_are_in_the_zone_that_the_link_names(site):
     url = "/receipts/news/index-29968920"
-    assert "Slot 2026-12-24 18:00:00 UTC" in read(site, url).text
-    page = read(site, f"{url}?tz=Asia/Kolkata")
+    assert "Slot 2026-12-24 18:00:00 UTC" in site.read(url).text
+    page = site.read(f"{url}?tz=Asia/Kolkata")
     assert "Slot 2026-12-24 23:30:00 IST" in page.text
     assert all("tz=Asia/Kolkata" in link for link in page.links if link != "#main")
     for zone in ("Mars/Olympus", "../../etc/passwd", "/etc/passwd", "Asia"):
-        assert "is not a time zone" in read(site, f"{url}?tz={zone}").text
+        assert "is not a time zone" in site.read(f"{url}?tz={zone}").text
 
 
 def test_every_link_leads_to_a_page_under_any_prefix(site):
     waiting, seen = ["/"], {"/"}
     while waiting:
         url = waiting.pop()
-        page = read(site, url)
+        page = site.read(url)
         assert page.status == 200, url
         assert len(page.ids) == len(set(page.ids)), url
         for link in page.links:
@@ -176,21 +153,21 @@ def test_a_user_sees_nothing_of_other_namespaces(own_site):
     for url in ("/", "/?q=index", "/locks", "/locks/news/runreceipt-lock-feed", "/report?by=cronjob", "/report.csv"):
         assert not re.search("index-|publish|backup|platform", site.page(url).body), url
     for url in ("/cronjobs/news/index", "/receipts/news/index-29968920", "/report?namespace=news"):
-        page = read(site, url)
+        page = site.read(url)
         assert (page.status, "stuck" in page.text) == (403, False), url
     site.down = True
     for url in ("/cronjobs/news/index", "/receipts/news/index-29968920", "/locks/news/runreceipt-lock-feed"):
-        assert not re.search(r"stuck|Stale|Running|\*/30", read(site, url).text), url
+        assert not re.search(r"stuck|Stale|Running|\*/30", site.read(url).text), url
 
 
 def test_with_the_database_down_the_present_still_shows(own_site):
     site = own_site
     site.down = True
     for url in ("/cronjobs/news/index", "/receipts/news/index-29968920", "/locks"):
-        page = read(site, url)
+        page = site.read(url)
         assert page.status == 200
         assert "History is missing from this page" in page.text and "index-29968920" in page.text
-    assert read(site, "/report").status == 503
+    assert site.read("/report").status == 503
 
 
 @pytest.mark.parametrize(
@@ -216,7 +193,7 @@ def test_with_the_database_down_the_present_still_shows(own_site):
     ],
 )
 def test_addresses_as_people_type_them(site, url, status, says):
-    page = read(site, url)
+    page = site.read(url)
     assert (page.status, says in page.text) == (status, True), page.text
 
 
@@ -229,7 +206,7 @@ def test_a_reason_that_is_newer_than_the_page_is_shown_in_words(own_site):
     site.story.world.put(replace(waiting, status=status))
     site.catch_up()
     for url in ("/cronjobs/news/publish", f"/receipts/news/{waiting.name}"):
-        text = read(site, url).text
+        text = site.read(url).text
         assert "Quorum pending" in text and "Waiting for two of three." in text
 
 

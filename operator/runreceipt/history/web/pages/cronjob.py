@@ -6,13 +6,14 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from runreceipt.history import api
 from runreceipt.history.views import slots
-from runreceipt.history.web import charts
+from runreceipt.history.web import charts, gate
 from runreceipt.history.web.cluster import state_of
 from runreceipt.history.web.pages.fleet import coming
 from runreceipt.history.web.request import Request, View, bad
 from runreceipt.model.receipt import OPEN_PHASES, Phase
 from runreceipt.model.settings import Settings
-from runreceipt.rules.settings import definitions, effective, policies
+from runreceipt.rules.audit.coming_slots import Slot
+from runreceipt.rules.settings import definitions
 from runreceipt.views import explanation
 from runreceipt.views.by_cronjob import Account
 
@@ -52,7 +53,8 @@ async def page(request: Request, namespace: str, name: str) -> View:
     entries = listed.entries if listed else tuple(map(slots.of_receipt, reversed(account.receipts)))
     weeks = charts.weeks(month or (day if day and day < charts.weeks(None, today)[0][0] else None), today)
     oldest = since or (None if listed is None or listed.next else datetime.min.replace(tzinfo=UTC))
-    settings = _settings(request, account)
+    cache, cronjob = request.cluster.cache, account.cronjob
+    settings = gate.context(cache, namespace).settings(cronjob) if cronjob else Settings()
     return View(
         "cronjob.html",
         {
@@ -73,8 +75,10 @@ async def page(request: Request, namespace: str, name: str) -> View:
             "only_trouble": only_trouble,
             "left_out": slots.left_out(record, None, oldest) if oldest else [],
             "plot": charts.durations([entry.receipt for entry in reversed(entries)], request.now),
-            "coming": coming(account, _COMING),
-            "guarded": _guarded(request, account),
+            "coming": _coming(request, account),
+            "freezes": gate.freezes(cache, account.subject),
+            "backfills": gate.backfills(cache, cronjob),
+            "guarded": cronjob is not None and gate.is_gated(cache, cronjob),
             "settings": settings,
             "defaults": [one for one in definitions.TABLE if all(one.name != own.name for own in settings.chosen)],
         },
@@ -85,17 +89,8 @@ def _sum(totals: dict[date, api.Totals], after: date, last: date) -> api.Totals:
     return sum((one for day, one in totals.items() if after < day <= last), api.Totals())
 
 
-def _guarded(request: Request, account: Account) -> bool:
-    namespace_labels = request.cluster.cache.namespace_labels(account.namespace)
-    cronjob = account.cronjob
-    return cronjob is not None and policies.guarded(namespace_labels, cronjob.spec.job_template.metadata.labels)
-
-
-def _settings(request: Request, account: Account) -> Settings:
-    """As its next run will get them."""
-    if (cronjob := account.cronjob) is None:
-        return Settings()
-    governing = request.cluster.cache.governing(cronjob.namespace, cronjob.metadata.labels)
-    template = cronjob.spec.job_template
-    annotations = cronjob.metadata.annotations, template.metadata.annotations
-    return effective.resolve(*annotations, governing, parallelism=template.spec.parallelism)
+def _coming(request: Request, account: Account) -> list[Slot]:
+    times = coming(account, _COMING)
+    if account.cronjob is None or account.subject.suspended or not times:
+        return [Slot(at, (account.namespace, account.name), at) for at in times]
+    return gate.planned(request.cluster.cache, account.cronjob, request.now, times[-1])

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from runreceipt.history import api
-from runreceipt.history.web import links, looks
+from runreceipt.history.web import gate, links, looks
 from runreceipt.history.web.cluster import Brief
 from runreceipt.history.web.request import Request, View
 from runreceipt.model.receipt import Phase
+from runreceipt.rules.gate.freeze import Span
 from runreceipt.rules.receipts import outcomes
 from runreceipt.views import by_cronjob
 from runreceipt.views.by_cronjob import Account
@@ -32,6 +33,7 @@ class Row(NamedTuple):
     strip: list[Cell]
     last_success: datetime | None
     next_slot: datetime | None
+    freezes: list[Span]
 
 
 def strip(account: Account) -> list[Cell]:
@@ -69,7 +71,8 @@ def coming(account: Account, count: int) -> list[datetime]:
 def _row(request: Request, brief: Brief) -> Row:
     account = request.cluster.account(brief.namespace, brief.name, request.readable, request.now)
     following = [] if account.subject.suspended else coming(account, 1)
-    return Row(brief, account, strip(account), by_cronjob.last_success(account), next(iter(following), None))
+    freezes = gate.freezes(request.cluster.cache, account.subject)
+    return Row(brief, account, strip(account), by_cronjob.last_success(account), next(iter(following), None), freezes)
 
 
 def _matches(brief: Brief, terms: list[str]) -> bool:
@@ -97,6 +100,7 @@ async def page(request: Request) -> View:
             "namespaces": sorted({brief.namespace for brief in everything} | {namespace} - {""}),
             "teams": sorted({team, *(brief.team for brief in everything)} - {""}),
             "paged": paged,
+            "freezes": list(dict.fromkeys(span for row in rows for span in row.freezes)),
             "troubled": [row for row in rows if row.account.troubles],
             "others": [row for row in rows if not row.account.troubles],
             "filtered": bool(terms or namespace or team or state),

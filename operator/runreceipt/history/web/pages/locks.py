@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from runreceipt.history import api
-from runreceipt.history.web import charts
+from runreceipt.history.web import charts, gate
 from runreceipt.history.web.request import Request, View
 from runreceipt.model import names
 from runreceipt.model.receipt import LockState, RunReceipt
@@ -70,6 +70,14 @@ async def _axis(request: Request, lease: str, period: Period, limit: int) -> cha
     )
 
 
+def _seats(request: Request, found: list[Held]) -> dict[str, int]:
+    """By Lease. A CronJob's own lock has one."""
+    cache = request.cluster.cache
+    return {
+        held.lease: gate.seats(cache, held.name, min(held.users)[0]) if _is_shared(held.lease) else 1 for held in found
+    }
+
+
 def _navigation(request: Request, period: Period) -> dict[str, Any]:
     def until(moment: datetime) -> str:
         return request.here(until=f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment < request.now else None)
@@ -89,15 +97,20 @@ async def index(request: Request) -> View:
     drawn = list({held.lease: held for held in paged.items}.values())[:_CHARTS]
     axes = await asyncio.gather(*(_axis(request, held.lease, period, _RUNS_IN_INDEX) for held in drawn))
     return View(
-        "locks.html", {"paged": paged, "axes": list(zip(drawn, axes, strict=True))} | _navigation(request, period)
+        "locks.html",
+        {"paged": paged, "seats": _seats(request, paged.items), "axes": list(zip(drawn, axes, strict=True))}
+        | _navigation(request, period),
     )
 
 
 async def page(request: Request, namespace: str, name: str) -> View:
-    lease, period = f"{namespace}/{name}", _period(request)
+    lease, period = names.first_seat(f"{namespace}/{name}"), _period(request)
     axis = await _axis(request, lease, period, _RUNS)
     claimants = [r for r in request.cluster.cache.claimants(lease) if r.namespace in request.readable]
     held = locks.survey(by_cronjob.gather(claimants, None, now=request.now), request.now)
     title = held[0].name if held else axis.lock or name
     navigation = _navigation(request, Period(axis.start, period.end))
-    return View("lock.html", {"lease": lease, "name": title, "held": held, "axis": axis} | navigation)
+    return View(
+        "lock.html",
+        {"lease": lease, "name": title, "held": held, "seats": _seats(request, held), "axis": axis} | navigation,
+    )

@@ -2,7 +2,7 @@
 
 from runreceipt.history import api
 from runreceipt.history.views import explaining, slots
-from runreceipt.history.web import charts
+from runreceipt.history.web import charts, gate
 from runreceipt.history.web.request import Request, View
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.views import by_cronjob, explanation
@@ -26,7 +26,12 @@ async def page(request: Request, namespace: str, name: str) -> View:
     if receipt is None:
         message = f"neither the cluster nor history has a receipt {namespace}/{name}. It may have expired"
         raise api.Refused(503 if request.notices else 404, "NotFound", message)
-    told = explaining.explain(account, receipt, Live(), detail) if detail else explanation.explain(account, receipt)
+    around = Live(backfills=gate.backfills(request.cluster.cache, account.cronjob))
+    told = (
+        explaining.explain(account, receipt, around, detail)
+        if detail
+        else explanation.explain(account, receipt, around)
+    )
     entry = api.Entry(receipt=receipt, actions=detail.entry.actions if detail else ())
     return View(
         "receipt.html",
