@@ -9,13 +9,15 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import urllib3
 from playwright.sync_api import expect
 
 from devtools.bench import pods
+from devtools.cluster.chart import NAMESPACE
 from devtools.cluster.manifests import YEARLY, daily
 from devtools.cluster.stand_in import StandInKubelet
 from tests.support.browser import PATIENCE_MS, chromium
-from tests.support.history.callers import grant, with_certificate
+from tests.support.history.callers import grant, token_of, with_certificate
 
 SCRIPT = r"echo '=1+1'; echo '<b id=bold>now</b>'; printf '\033[31mred\n'; exit 3"
 PRINTED = ["=1+1", "<b id=bold>now</b>", r"\x1b[31mred"]
@@ -107,6 +109,16 @@ def test_a_failure_is_told_whole_after_the_cluster_has_lost_all_of_it(kube, cron
         expect(page.locator("#actions")).to_contain_text("acknowledged by admin")
         assert page.locator("#bold").count() == 0
         assert page.goto(link.partition("?")[0] + "cronjobs/default/billing").status == 403
+
+    # As behind a proxy that passes on the token of a viewer who may not read logs.
+    grant(kube, "viewer", {"kind": "ServiceAccount", "name": "viewer", "namespace": kube.namespace})
+    (slice_,) = kube.list("endpointslices", NAMESPACE, labels="kubernetes.io/service-name=runreceipt-history")
+    port = next(port["port"] for port in slice_["ports"] if port["name"] == "http")
+    url = f"http://{slice_['endpoints'][0]['addresses'][0]}:{port}/receipts/{kube.namespace}/{name}"
+    reply = urllib3.request("GET", url, headers={"Authorization": f"Bearer {token_of(kube, 'viewer')}"}, timeout=120)
+    assert (reply.status, b"may not get pods/log" in reply.data, b"id=bold" in reply.data) == (200, True, False)
+    assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+    assert urllib3.request("GET", url, headers={"X-Forwarded-User": "admin"}, timeout=120).status == 401
 
 
 def test_without_the_service_each_command_says_what_it_lacks_and_how_to_get_it(control_plane, cronjob, wait_for):

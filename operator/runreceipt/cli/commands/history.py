@@ -57,7 +57,7 @@ def run(session: Session) -> int:
         rows = (_item(slot, session.now) | _flattened(slot.entry) for slot in found)
         spreadsheet.write(session.out.stream, COLUMNS, rows)
     elif found:
-        _print_table(session, found)
+        print_table(session, found)
     else:
         session.err.print(f"No such slot {session.where} from {clock(since)} to {clock(until)}.")
     for note in listed.left_out:
@@ -195,7 +195,7 @@ def _row(session: Session, slot: Slot, covered: int, last: datetime) -> list[Tex
     ]
 
 
-def _print_table(session: Session, found: list[Slot]) -> None:
+def print_table(session: Session, found: list[Slot]) -> None:
     rows, namespaces = [], []
     for _, group in groupby(found, lambda slot: id(slot.entry)):
         same = list(group)

@@ -18,8 +18,8 @@ _HEADER = ("CRONJOBS", "SLOTS", "SUCCESS", "CHANGE", "ON-TIME", "MEAN", "CHANGE"
 
 def query(session: Session) -> api.GetReport:
     options = session.options
-    last = (as_time(options.until, session.now) - timedelta(seconds=1) if options.until else session.now).date()
     try:
+        last = (as_time(options.until, session.now) - timedelta(seconds=1) if options.until else session.now).date()
         return api.GetReport(
             first_day=figures.first_day(options.since, last),
             last_day=last,

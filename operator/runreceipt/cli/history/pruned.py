@@ -11,6 +11,7 @@ from runreceipt.cli.cluster import cronjobs
 from runreceipt.cli.history import lookup
 from runreceipt.cli.history.service import History, NotArchived, Unavailable
 from runreceipt.cli.session import Refusal
+from runreceipt.formats import durations
 from runreceipt.history import api
 from runreceipt.history.views import explaining
 from runreceipt.model.names import THAWED_AT
@@ -119,7 +120,8 @@ class Backdrop:
         history, session = self._history, self._history.session
         archived: dict[Key, list[RunReceipt]] = defaultdict(list)
         # A run is found by its slot, and may have gone on for long after that.
-        slots_since = since - min(session.now - since, timedelta(days=1))
+        span = min(session.now - since, durations.LONGEST)
+        slots_since = session.now - span - min(span, timedelta(days=1))
         try:
             named = cronjobs.named(session, _with_deleted(history, found)) if session.options.names else []
             keys = [(account.namespace, account.name) for account in named] or [(session.scope, "")]

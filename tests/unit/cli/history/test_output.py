@@ -1,0 +1,84 @@
+"""What the history commands print for a given answer."""
+
+from datetime import date
+
+import pytest
+from msgspec.structs import replace
+
+from runreceipt.cli.commands import history, report
+from runreceipt.cli.history import health
+from runreceipt.cli.session import UsageError
+from runreceipt.history import api
+from runreceipt.history.views import slots
+from tests.support.history.databases import hour, receipt
+from tests.support.screen import HOSTILE, session_at
+
+WELL = api.Status(
+    version="0.2.0", database="sqlite", database_up=True, size_bytes=2**20, free_bytes=2**32, capacity_bytes=2**33
+)
+
+
+def printed(session):
+    return [
+        " ".join(line.split())
+        for stream in (session.out, session.err)
+        for line in stream.stream.getvalue().splitlines()
+    ]
+
+
+def test_the_table_lists_each_slot_with_who_acted_and_a_long_fold_on_one_line():
+    acted = api.ActionRecord(name="a", action="Rerun", by=HOSTILE, reason="why", at=hour(2), succeeded=True)
+    entries = [
+        slots.of_receipt(receipt(0)),
+        replace(slots.of_receipt(receipt(1, "Failed")), actions=(acted,)),
+        slots.of_receipt(receipt(2, "Skipped", count=2)),
+        slots.of_receipt(receipt(4, "Unknown", count=11, reason=api.GAP)),
+    ]
+    session = session_at(hour(20), "history")
+    history.print_table(session, [slot for entry in entries for slot in slots.each_slot(entry, hour(0), hour(20))])
+    _, success, failure, first, second, gap, _, total = printed(session)
+    assert success == "2027-03-01T00:00Z feed-30064320 Succeeded - 2s 30s - -"
+    assert "rerun by =<img" in failure and failure.isprintable()
+    assert [line[11:16] for line in (first, second)] == ["02:00", "03:00"]
+    assert " Gap " in gap and "11 slots, up to 2027-03-01 14:00." in gap
+    assert total == "15 slots: 11 in a gap, 2 skipped, 1 succeeded, 1 failed. Also 1 intervention."
+
+
+@pytest.mark.parametrize(
+    ("words", "first", "last"),
+    [
+        ((), date(2027, 1, 31), date(2027, 3, 1)),
+        (("--since", "1 Week", "--by", " Teams"), date(2027, 2, 23), date(2027, 3, 1)),
+        (("--since", "2027-02-01", "--until", "2027-03-01"), date(2027, 2, 1), date(2027, 2, 28)),
+    ],
+)
+def test_the_days_of_a_report(words, first, last):
+    query = report.query(session_at(hour(5), "report", *words))
+    assert (query.first_day, query.last_day, query.by) == (first, last, "team")
+
+
+@pytest.mark.parametrize("words", [("--since", "900d"), ("--since", "2027-03-02"), ("--until", "0001-01-01")])
+def test_a_report_past_the_limit_is_refused_before_anything_is_asked(words):
+    with pytest.raises(UsageError, match="at most 800 days"):
+        report.query(session_at(hour(5), "report", *words))
+
+
+FAILED = api.Delivery(destination="slack", at=hour(4), error="429", failing=True)
+
+
+@pytest.mark.parametrize(
+    ("problem", "changes", "subject", "result", "says"),
+    [
+        ("It cannot write to its database: full.", {}, "History", "FAIL", "database: full"),
+        ("The archive is 5m behind.", {"lag_seconds": 300}, "History lag", "FAIL", "5m behind"),
+        ("Its volume has only 9 MiB free.", {"free_bytes": 9 * 2**20}, "History space", "warn", "9.0 MiB of 8.0 GiB"),
+        ("Notifications do not reach slack: 429.", {"last_failed_delivery": FAILED}, "Notifications", "FAIL", "1h ago"),
+    ],
+)
+def test_doctor_puts_each_problem_on_its_own_line(problem, changes, subject, result, says):
+    def found(status):
+        return list(health.findings(session_at(hour(5), "doctor"), ("system", "history"), status))
+
+    assert {finding[0] for finding in found(WELL)} == {"ok"}
+    (bad,) = (finding for finding in found(replace(WELL, problems=(problem,), **changes)) if finding[0] != "ok")
+    assert bad[:2] == (result, subject) and says in bad[2] and bad[3]
