@@ -89,7 +89,7 @@ spec:
                 description: The authenticated user who last changed it, as by ending it early.
                 type: string
             x-kubernetes-validations:
-            - rule: self.?requestedBy == oldSelf.?requestedBy
+            - rule: has(self.requestedBy) == has(oldSelf.requestedBy) && (!has(self.requestedBy) || self.requestedBy == oldSelf.requestedBy)
               message: requestedBy cannot be changed
           status:
             description: Whether it is in force.

@@ -64,17 +64,17 @@ spec:
                 description: The authenticated user. A webhook sets it, whatever was sent.
                 type: string
             x-kubernetes-validations:
-            - rule: self.?cronJob == oldSelf.?cronJob
+            - rule: has(self.cronJob) == has(oldSelf.cronJob) && (!has(self.cronJob) || self.cronJob == oldSelf.cronJob)
               message: cronJob cannot be changed
-            - rule: self.?from == oldSelf.?from
+            - rule: has(self.from) == has(oldSelf.from) && (!has(self.from) || self.from == oldSelf.from)
               message: from cannot be changed
-            - rule: self.?to == oldSelf.?to
+            - rule: has(self.to) == has(oldSelf.to) && (!has(self.to) || self.to == oldSelf.to)
               message: to cannot be changed
-            - rule: self.?reason == oldSelf.?reason
+            - rule: has(self.reason) == has(oldSelf.reason) && (!has(self.reason) || self.reason == oldSelf.reason)
               message: reason cannot be changed
-            - rule: self.?again == oldSelf.?again
+            - rule: has(self.again) == has(oldSelf.again) && (!has(self.again) || self.again == oldSelf.again)
               message: again cannot be changed
-            - rule: self.?requestedBy == oldSelf.?requestedBy
+            - rule: has(self.requestedBy) == has(oldSelf.requestedBy) && (!has(self.requestedBy) || self.requestedBy == oldSelf.requestedBy)
               message: requestedBy cannot be changed
             - rule: self.from <= self.to
               message: from must not be later than to

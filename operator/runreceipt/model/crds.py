@@ -121,7 +121,9 @@ def _definition(
 
 
 def _unchanged(*fields: str) -> dict[str, str]:
-    return {f"self.?{name} == oldSelf.?{name}": f"{name} cannot be changed" for name in fields}
+    """The shorter `self.?name == oldSelf.?name` exceeds the cost limit of Kubernetes 1.31."""
+    rule = "has(self.{0}) == has(oldSelf.{0}) && (!has(self.{0}) || self.{0} == oldSelf.{0})"
+    return {rule.format(name): f"{name} cannot be changed" for name in fields}
 
 
 def definitions() -> list[Json]:
