@@ -1,4 +1,4 @@
-"""`kubectl receipts explain` on CronJobs that are really broken. Every command that it prints is pasted into a shell."""
+"""`kubectl receipts explain` on CronJobs that are really broken. Each command that it prints is run in a shell."""
 
 import json
 import os

@@ -237,7 +237,9 @@ def test_success_overdue(story, tmp_path, remedy):
 def test_a_cronjob_that_was_failing_before_the_installation_is_a_warning(story, tmp_path):
     story.add("feed", exits=1, concurrency_policy="Allow", settings=STALE_IN_5)
     story.install_at("21:00")
-    story.play("21:20").check_alerts(tmp_path, {"21:03": [FAILING], "21:12": [about("feed", "SuccessOverdue", "warning")]})
+    story.play("21:20").check_alerts(
+        tmp_path, {"21:03": [FAILING], "21:12": [about("feed", "SuccessOverdue", "warning")]}
+    )
 
 
 @pytest.mark.parametrize(("remedy", "cleared"), [("ack", "18:25"), ("recovery", "19:15")])
