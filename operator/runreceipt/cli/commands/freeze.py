@@ -1,0 +1,155 @@
+"""`kubectl receipts freeze`."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from runreceipt.cli import label_selectors
+from runreceipt.cli.cluster import freezes, installs, namespaces_and_policies, run_actions, zones
+from runreceipt.cli.output.listing import print_data, wants_data
+from runreceipt.cli.session import Refusal, Session, UsageError
+from runreceipt.cli.terminal import Span, Text, table
+from runreceipt.formats.moments import Moment
+from runreceipt.model import newer
+from runreceipt.model.base import Meta, manifest
+from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.freeze import Freeze, FreezeSpec
+from runreceipt.model.receipt import RunReceipt
+from runreceipt.rules.settings import policies
+from runreceipt.rules.settings.definitions import close_match
+from runreceipt.views.text import ago, clock, plural, when
+
+LONGEST_REASON = 256
+Unheld = Mapping[tuple[str, str], str]
+
+
+def _chosen(session: Session, scope: freezes.Scope) -> list[CronJob]:
+    """A misspelt name or label is refused, since the freeze would then hold nothing."""
+    labels = label_selectors.show(scope.selector)
+    found = session.list(CronJob, session.scope, labels)
+    known, where = {cronjob.name for cronjob in found}, session.where + (f" that matches {labels}" if labels else "")
+    for name in scope.names:
+        if name not in known:
+            near = close_match(name, known)
+            raise Refusal(f"there is no CronJob {name!r} {where}" + (f": did you mean {near}?" if near else ""))
+    if not found:
+        raise Refusal(f"there is no CronJob {where}")
+    return [cronjob for cronjob in found if not scope.names or cronjob.name in scope.names]
+
+
+def _unheld(session: Session, cronjobs: Sequence[CronJob]) -> Unheld:
+    """The CronJobs whose Jobs do not stop at the gate, each with the reason."""
+    looking = session.start(installs.find, session)
+    labels = {one.name: one.metadata.labels for one in namespaces_and_policies.namespaces(session, session.scope)}
+    found = looking.result() or []
+    exempt = {"kube-system", *(install.namespace for install in found)}
+    # If one of the installations guards, it may be the one that serves the namespace.
+    hooks = [one.configurations is None or f"{one.name}-guard" in one.configurations for one in found]
+
+    def why(cronjob: CronJob) -> str | None:
+        if cronjob.namespace in exempt:
+            return f"Jobs in {cronjob.namespace} are never guarded"
+        if hooks and not any(hooks):
+            return "the guard is turned off in this cluster"
+        guarded = policies.guarded(labels.get(cronjob.namespace, {}), cronjob.spec.job_template.metadata.labels)
+        return policies.ungated(cronjob, guarded) if guarded else "it is not guarded"
+
+    return {cronjob.key: reason for cronjob in cronjobs if (reason := why(cronjob))}
+
+
+def end_of(until: Moment, zone_names: Sequence[str], now: datetime) -> datetime:
+    """A date is included, and a time of day is its next one. Raises ValueError if the zones disagree on it."""
+
+    def end_in(zone: ZoneInfo) -> datetime:
+        end = until.bounds(zone, now)[1]
+        return until._replace(day=1).bounds(zone, now)[1] if until.day is None and until.clock and end <= now else end
+
+    distinct = sorted(set(zone_names))
+    ends = {end_in(ZoneInfo(name)) for name in distinct}
+    if len(ends) > 1:
+        listed = ", ".join(distinct[:3])
+        raise ValueError(f"the CronJobs are in several time zones ({listed}): add one, as in '18:00 {distinct[0]}'")
+    if (end := ends.pop()) <= now:
+        raise ValueError(f"{clock(end)} has passed")
+    return end
+
+
+def _until(session: Session, cronjobs: Sequence[CronJob]) -> datetime | None:
+    if (until := session.options.until) is None:
+        return None
+    names = ["UTC"] if until.zone else zones.names_of(session, cronjobs, session.list(RunReceipt, session.scope))
+    try:
+        return end_of(until, names, session.now)
+    except ValueError as error:
+        raise UsageError(f"--until: {error}") from None
+
+
+def _create(session: Session, spec: FreezeSpec) -> Freeze:
+    kind, dry_run = freezes.kind(session), session.options.dry_run
+    wanted = kind(metadata=Meta(name=f"freeze-{uuid.uuid4().hex[:6]}", namespace=session.scope), spec=spec)
+    created = newer.read(kind, session.kubectl.create(kind.resource, manifest(wanted), dry_run=dry_run).body)
+    if not created.spec.requested_by:
+        doctor = session.command("receipts", "doctor")
+        raise Refusal(f"no operator admitted {freezes.title(created)}, so it holds nothing: run `{doctor}`")
+    return created if dry_run else freezes.await_leaders(session, created)
+
+
+def _report(session: Session, freeze: Freeze, held: int, started: Sequence[RunReceipt], unheld: Unheld) -> None:
+    def named(namespace: str, name: str) -> str:
+        return f"  {name}" if session.scope else f"  {namespace}/{name}"
+
+    dry_run = session.options.dry_run
+    subject = "A freeze would hold" if dry_run else f"{freezes.title(freeze)} holds"
+    lines: list[Text] = [
+        f"{subject} {plural(held, 'CronJob')} {session.where if session.scope else 'in the cluster'}"
+        f" until {when(freeze.spec.until, session.now)}."
+    ]
+    if started:
+        rows = [(named(*run.key), f"for {ago(run.status.let_go_at, session.now)}") for run in started]
+        lines += [Span("Already started, and left to finish:", "yellow"), *table((), rows, headers=False)]
+    else:
+        lines.append("No run of them is in progress." if held > 1 or unheld else "No run of it is in progress.")
+    if unheld:
+        rows = [(named(*key), why) for key, why in unheld.items()]
+        lines += [Span("Not held, so these go on starting runs:", "yellow"), *table((), rows, headers=False)]
+    if not dry_run:
+        lines.append([Span("End it early with: ", "dim"), Span(freezes.end_command(session, freeze), "cyan")])
+    session.out.print(*lines)
+
+
+def run(session: Session) -> int:
+    options = session.options
+    scope = freezes.scope(session, "freeze")
+    if (options.length is None) == (options.until is None):
+        raise UsageError("say when the freeze ends: either --for 2h, or --until 18:00")
+    if options.length is not None and not options.length:
+        raise UsageError("--for: a freeze lasts at least 1s")
+    why = "dry run" if options.dry_run and options.reason is None else run_actions.reason(session)
+    if len(why) > LONGEST_REASON:
+        raise UsageError(f"the reason has {len(why)} characters, and the limit for a freeze is {LONGEST_REASON}")
+    cronjobs = _chosen(session, scope)
+    unheld = _unheld(session, cronjobs)
+    held = [cronjob for cronjob in cronjobs if cronjob.key not in unheld]
+    if not held:
+        (_, name), reason = next(iter(unheld.items()))
+        raise Refusal(f"a freeze holds only guarded CronJobs, and this one would hold none ({name}: {reason})")
+
+    # The question for the reason may have taken a while.
+    session.now = datetime.now(session.now.tzinfo).replace(microsecond=0)
+    until = _until(session, held) or session.now + options.length
+    freeze = _create(session, FreezeSpec(until=until, reason=why, cron_jobs=scope.names, selector=scope.selector))
+    # Only now are the receipts complete: the leader stores every start that it had decided on before it confirms.
+    keys = {cronjob.key for cronjob in cronjobs}
+    started = [
+        receipt
+        for receipt in session.list(RunReceipt, session.scope)
+        if (receipt.namespace, receipt.spec.cron_job) in keys and receipt.status.let_go_at and not receipt.final
+    ]
+    if wants_data(session):
+        running = [{"namespace": r.namespace, "cronJob": r.spec.cron_job, "receipt": r.name} for r in started]
+        not_held = [{"namespace": key[0], "cronJob": key[1], "why": reason} for key, reason in unheld.items()]
+        print_data(session, {"items": [manifest(freeze)], "started": running, "notHeld": not_held})
+    else:
+        _report(session, freeze, len(held), started, unheld)
+    return 0
