@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from runreceipt.cli.flags import acting, common, history, installation, rollout, viewing
+from runreceipt.cli.flags import acting, common, freezing, history, installation, rollout, viewing
 from runreceipt.cli.flags.common import NAMESPACE, Argument, Command
 from runreceipt.cli.session import CONNECTION, UsageError
 from runreceipt.rules.settings.definitions import close_match
@@ -15,7 +15,9 @@ _ABSENT = {"all_namespaces": False, "selector": "", "output": None, "watch": Fal
 
 # A command is declared in a module of flags/, and its code is in the module of commands/ that it names.
 OVERVIEW = viewing.OVERVIEW
-COMMANDS = viewing.COMMANDS | history.COMMANDS | acting.COMMANDS | rollout.COMMANDS | installation.COMMANDS
+COMMANDS = (
+    viewing.COMMANDS | history.COMMANDS | acting.COMMANDS | freezing.COMMANDS | rollout.COMMANDS | installation.COMMANDS
+)
 
 
 def _connection(name: str) -> Argument:

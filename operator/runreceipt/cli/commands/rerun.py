@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from runreceipt.cli.cluster import cronjobs, run_actions
+from runreceipt.cli.commands import backfill
 from runreceipt.cli.output.listing import wants_data
 from runreceipt.cli.session import Refusal, Session
 from runreceipt.cli.terminal import Span
@@ -30,6 +31,8 @@ def _receipt_for(session: Session, target: Target, slot: datetime | None) -> Run
 
 
 def run(session: Session) -> int:
+    if backfill.is_asked_for(session):
+        return backfill.run(session)
     target = cronjobs.find_one(session, cronjobs.load(session), session.options.name)
     slots: list[datetime | None] = [*sorted(set(session.options.slot or ()))] or [target.slot]
     receipts = [_receipt_for(session, target, slot) for slot in slots]

@@ -1,5 +1,6 @@
 """The commands that create a RunAction."""
 
+from runreceipt.cli.flags import backfill
 from runreceipt.cli.flags.common import ACTING, ALL, SELECTOR, Command, argument, checked, instant, positional, switch
 
 RESOLUTIONS = ("happened", "not-happened")
@@ -45,17 +46,21 @@ COMMANDS = {
     ),
     "rerun": Command(
         "rerun",
-        "Start a Job for a slot that did not succeed, under that slot's duplicate key.",
+        "Start a Job for a slot that did not succeed, under that slot's duplicate key; or, with --from, for a range.",
         (
             argument("name", metavar="RECEIPT|CRONJOB", help="for a CronJob, its latest slot that did not succeed"),
             *(
                 argument(
                     "--slot", type=checked(instant), action="append", help="which slot; may be given several times"
                 ),
+                *backfill.FLAGS,
                 *ACTING,
             ),
         ),
-        ("rerun publish-feed-29968920 --reason 'the feed is still wanted'",),
+        (
+            "rerun publish-feed-29968920 --reason 'the feed is still wanted'",
+            "rerun report --from 2026-12-01 --to 2026-12-05 --dry-run",
+        ),
         ("cronjobs", "receipts"),
     ),
 }
