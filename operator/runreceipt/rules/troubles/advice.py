@@ -229,7 +229,11 @@ def _rerunning(subject: Subject, receipt: RunReceipt, then: bool) -> Iterator[St
 
 def _rerun(subject: Subject, receipt: RunReceipt, text: str, reason: str) -> Step:
     """The operator refuses to rerun a slot that another Job is running, or has made up."""
-    slot = made_up.named_slot(receipt) or receipt.status.slots.last
+    slot, slots = made_up.named_slot(receipt) or receipt.status.slots.last, receipt.status.slots
+    if receipt.status.reason == Reason.FROZEN and slots.count > 1:
+        span = (f"--from={slots.first:%Y-%m-%dT%H:%M:%SZ}", f"--to={slots.last:%Y-%m-%dT%H:%M:%SZ}")
+        text = f"Make up its {slots.count} slots, if they are still wanted:"
+        return Step(text, ours(subject.namespace, "rerun", subject.name, *span, "--reason", "lost to a freeze"))
     for other in subject.receipts:
         if made_up.named_slot(other) == slot and (not other.final or outcomes.is_success(other)):
             verb = "has made up" if other.final else "is making up"
