@@ -4,9 +4,11 @@ import re
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from runreceipt.model import names, newer
 from runreceipt.model.action import RunAction
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.base import Newer, Object
 from runreceipt.model.builtin.batch import CronJob, Job
 from runreceipt.model.builtin.cluster import LimitRange, Namespace
@@ -56,6 +58,8 @@ def decode(kind: type[T], data: bytes | msgspec.Raw) -> T:
         found = read(kind, data)
     except RecursionError:
         found = read(kind, shallow(bytes(data)))
+    if isinstance(found, RunBackfill):  # its schema bounds its spec and status, and only its status is ever written
+        found.metadata = replace(found.metadata, labels={}, annotations={}, finalizers=(), owner_references=())
     return _trimmed(found) if len(data) > KEPT_BYTES and kind in TENANTS_KINDS else found
 
 

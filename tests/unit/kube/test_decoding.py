@@ -5,6 +5,7 @@ import pytest
 
 from runreceipt.kube.decoding import DEEPEST, KEPT_BYTES, decode, shallow
 from runreceipt.model import names
+from runreceipt.model.backfill import RunBackfill
 from runreceipt.model.builtin.batch import Job
 from runreceipt.model.lease import Lease
 
@@ -44,3 +45,12 @@ def test_only_what_is_too_deep_is_cut_and_brackets_in_text_do_not_count():
     text = json.dumps(['[{\\"' * 500]).encode()
     assert shallow(text) == text
     assert shallow(b"[" * (DEEPEST + 2) + b'"]"' + b"]" * (DEEPEST + 2)) == b"[" * DEEPEST + b"null" + b"]" * DEEPEST
+
+
+def test_a_backfill_keeps_its_slots_and_none_of_its_annotations():
+    slots = [{"slot": "2026-12-24T18:00:00Z", "state": "Succeeded"}] * 1000
+    spec = {"cronJob": "job", "from": "2026-12-24T18:00:00Z", "to": "2026-12-24T18:00:00Z", "reason": "outage"}
+    status = {"phase": "Running", "message": "", "slots": slots}
+    body = {"metadata": {"annotations": {"note": "x" * 250_000}}, "spec": spec, "status": status}
+    backfill = decode(RunBackfill, json.dumps(body).encode())
+    assert (len(backfill.status.slots), backfill.metadata.annotations) == (1000, {})
