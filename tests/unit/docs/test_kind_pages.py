@@ -14,9 +14,9 @@ def test_a_kind_has_its_page(crd):
     kind = crd["names"]["kind"]
     page = manual.text(f"docs/reference/{kind.lower()}.md")
     assert page.startswith(f"# {kind}\n")
-    if kind == "ClusterRunPolicy":
-        page += manual.text("docs/reference/runpolicy.md")
+    if kind.startswith("Cluster"):
+        page += manual.text(f"docs/reference/{kind.removeprefix('Cluster').lower()}.md")
     if kind != "RunReceipt":
         schema = crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
-        fields = [*schema["spec"]["properties"], *schema["status"]["properties"]]
+        fields = [*schema["spec"]["properties"], *schema.get("status", {}).get("properties", ())]
         assert [field for field in fields if f"`{field}`" not in page] == []
