@@ -1,0 +1,92 @@
+"""What the cluster tests of retries, backfills, freezes, spreads, upstreams and seats share.
+
+They use the smallest sizes that show each point. With RUNRECEIPT_FULL_SIZE=1 they use large ones, replace the shared
+cluster's leader on the way, and also judge how long things take. Run them alone then, one at a time.
+"""
+
+import os
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from devtools.cluster.manifests import daily
+from devtools.cluster.waiting import wait_for
+from tests.support.runs import guarded
+
+FULL_SIZE = os.environ.get("RUNRECEIPT_FULL_SIZE") == "1"
+PREFIX = "runreceipt.dev/"
+POST = 'post() { wget -q -O /dev/null --post-data= "$WORLD/posts/$1"; }\n'
+
+
+def size(small, full):
+    return full if FULL_SIZE else small
+
+
+def replace_leader_at_full_size(environment):
+    if FULL_SIZE:
+        operator = environment.operator
+        system = environment.plane.kube.within(operator.namespace)
+
+        def holder():
+            return system.get("leases", f"{operator.name}-leader")["spec"].get("holderIdentity")
+
+        before = holder()
+        [pod] = [name for pod in operator.pods() if (name := pod["metadata"]["name"]) in before]
+        system.delete("pods", pod)
+        wait_for(lambda: holder() not in (None, "", before))
+
+
+def minutes_ago(count):
+    return datetime.now(UTC).replace(second=0, microsecond=0) - timedelta(minutes=count)
+
+
+def job_at(cronjob, slot):
+    """The name that the CronJob controller gives a slot's Job."""
+    return f"{cronjob}-{int(slot.timestamp()) // 60}"
+
+
+def worker(name, script, world=None, *, slot=None, settings=(), spec=(), **options):
+    """A guarded CronJob with no sidecar, whose script also has `post KEY`. With a `slot`, it runs daily then."""
+    options |= {"schedule": daily(slot)} if slot else {}
+    settings, spec = {"sidecar": "false", **dict(settings)}, {"timeZone": "UTC", **dict(spec)}
+    return guarded(name, POST + script, world, settings=settings, spec=spec, **options)
+
+
+def noted(receipt, name):
+    return receipt["metadata"].get("annotations", {}).get(PREFIX + name)
+
+
+def noted_time(receipt, name):
+    return datetime.fromisoformat(receipt["metadata"]["annotations"][PREFIX + name])
+
+
+def crowds(world):
+    """For each visitor of the room, how many were in it just after it came in."""
+    met = Counter(name for _, name in world.met)
+    return {name: met[name] + 1 for name in world.visitors}
+
+
+def escalating(metrics, kube):
+    """The namespace's CronJobs that have an open escalation."""
+    samples = metrics().find("runreceipt_open_escalations", namespace=kube.namespace)
+    return {sample.labels["cronjob"] for sample in samples if sample.value}
+
+
+def plugin(kube, *args, code=0):
+    """All that `kubectl receipts` prints."""
+    done = kube.kubectl("receipts", *args, check=False)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def with_role(kube, role):
+    """A client for a user who has that role in the namespace, and is named for it."""
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
+    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": role}}
+    kube.create(binding | {"roleRef": reference, "subjects": [{"kind": "User", "name": f"can-{role}"}]})
+    return kube.as_user(f"can-{role}")
+
+
+def await_counted(kube, policy):
+    """Wait until the leader has read this version of a RunPolicy."""
+    name, generation = policy["metadata"]["name"], policy["metadata"]["generation"]
+    wait_for(lambda: kube.get("runpolicies", name)["status"]["observedGeneration"] >= generation)
