@@ -32,7 +32,7 @@ def _record(done: Intervention) -> ActionRecord | None:
     if isinstance(done, RunBackfill):
         return ActionRecord(**common, action="Backfill", succeeded=_first_slot_run(done) is not None)
     spec, succeeded = done.spec, done.status.phase == ActionPhase.SUCCEEDED
-    target = {"receipt": spec.receipt, "queue": spec.queue, "key": spec.key, "job": done.status.job}
+    target: dict[str, Any] = {"receipt": spec.receipt, "queue": spec.queue, "key": spec.key, "job": done.status.job}
     return ActionRecord(**common, **target, action=spec.action.value, succeeded=succeeded)
 
 
