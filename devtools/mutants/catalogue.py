@@ -324,7 +324,7 @@ MUTANTS = [
         "rules/gate/checks.py",
         " retry_is_running, ",
         " ",
-        _RETRY + "test_a_newer_slot_waits_for_a_running_retry_though_its_cronjob_has_no_lock",
+        _RULES + "test_a_slot_never_runs_beside_a_retry_of_the_one_before",
     ),
     Mutant(
         "late-retry-starts",
@@ -336,11 +336,11 @@ MUTANTS = [
     ),
     Mutant(
         "unsafe-retry",
-        "A duplicate risk, or a failure that is declared permanent, is never retried.",
+        "A duplicate risk is never retried.",
         "rules/runs/retry_policy.py",
         "why_unsafe(last_run, snapshot.now) or ",
         "",
-        _RETRY + "test_what_is_never_retried",
+        _RULES + "test_a_run_that_failed_with_a_side_effect_in_doubt_is_not_retried",
     ),
     Mutant(
         "copy-of-job-runs",

@@ -262,3 +262,21 @@ def test_wherever_a_claim_falls_within_a_takeover_at_most_one_of_them_goes_ahead
         finished(leader)
         assert not (claimed and resumed(story) == []), f"the run was stopped with a claim made at pause {pauses}"
     assert pauses > 4
+
+
+@pytest.mark.parametrize(("left_in_doubt", "runs"), [(True, 1), (False, 2)])
+def test_a_run_that_failed_with_a_side_effect_in_doubt_is_not_retried(left_in_doubt, runs):
+    story = GateStory()
+    story.guarded("feed", "0 18 * * *", {"retry": "1", "queue": "q"}, takes=20, exits=1)
+    (pod,) = story.until("18:00:10").world.all(Pod)
+    if left_in_doubt:
+        request = BeginRequest(key="post", claim_id="post", claim_try=1, at=story.world.now)
+        finished(story.replica.request(effect_requests.begin, pod, request))
+    assert len(story.until("18:10:00").started()) == runs
+
+
+def test_a_slot_never_runs_beside_a_retry_of_the_one_before():
+    story = GateStory()
+    story.guarded("feed", "*/10 * * * *", {"retry": "1"}, exits=1, concurrency_policy="Allow")
+    story.until("18:00:10").runs["feed"] = 700, 0
+    assert (len(story.until("18:15:00").started()), story.peak) == (3, 1)
