@@ -136,7 +136,7 @@ webhooks:
     rules:
       - apiGroups: [runreceipt.dev]
         apiVersions: ["*"]
-        resources: [runpolicies, clusterrunpolicies]
+        resources: [runpolicies, clusterrunpolicies, runfreezes, clusterrunfreezes]
         operations: [CREATE, UPDATE]
     namespaceSelector:
       matchLabels: {{ $served }}

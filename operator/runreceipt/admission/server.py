@@ -185,7 +185,7 @@ def install(
         "settings": (
             kopf.on.validate,
             Validator(client, cache, validation.of_settings).handle,
-            [CronJob, RunPolicy, ClusterRunPolicy],
+            [CronJob, RunPolicy, ClusterRunPolicy, RunFreeze, ClusterRunFreeze],
         ),
         "policies": (kopf.on.validate, Validator(client, cache, validation.of_requirements).handle, [CronJob]),
     }

@@ -1,4 +1,4 @@
-"""/settings and /policies: judge a CronJob or a policy as it is applied.
+"""/settings and /policies: judge a CronJob, a policy or a freeze as it is applied.
 
 Both fail open. kopf turns any exception into a refusal, which `failurePolicy: Ignore` would not undo.
 """
@@ -17,6 +17,7 @@ from runreceipt.kube.client import Client
 from runreceipt.model import newer
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.cluster import Namespace
+from runreceipt.model.freeze import ClusterRunFreeze, Freeze, RunFreeze
 from runreceipt.model.policy import ClusterRunPolicy, Policy, RunPolicy
 from runreceipt.rules.settings import validation
 from runreceipt.rules.settings.validation import Context, Review
@@ -24,6 +25,7 @@ from runreceipt.rules.settings.validation import Context, Review
 log = logging.getLogger(__name__)
 
 POLICY_KINDS: dict[str, type[Policy]] = {kind.resource.kind: kind for kind in (RunPolicy, ClusterRunPolicy)}
+FREEZE_KINDS: dict[str, type[Freeze]] = {kind.resource.kind: kind for kind in (RunFreeze, ClusterRunFreeze)}
 
 
 def _read(kind: type[Policy], body: dict[str, Any]) -> Policy:
@@ -51,6 +53,9 @@ class Validator:
     async def _review(self, body: dict[str, Any], old_body: dict[str, Any] | None) -> Review:
         if kind := POLICY_KINDS.get(body["kind"]):
             return validation.of_policy(_read(kind, body), _read(kind, old_body) if old_body else None)
+        if frozen := FREEZE_KINDS.get(body["kind"]):
+            freeze, before = msgspec.convert(body, frozen), msgspec.convert(old_body, frozen) if old_body else None
+            return validation.of_freeze(freeze, before, partial(self._cache.cronjob, freeze.namespace))
         new, old = msgspec.convert(body, CronJob), msgspec.convert(old_body, CronJob) if old_body else None
         if namespace := self._cache.namespaces.get("", new.namespace):
             own = self._cache.policies.find("namespace", new.namespace)

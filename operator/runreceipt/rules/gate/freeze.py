@@ -12,7 +12,7 @@ from runreceipt.rules.gate.findings import Candidate, Note, Wait
 from runreceipt.rules.receipts import made_up
 from runreceipt.rules.receipts.verdict import second
 from runreceipt.rules.runs.receipt_spec import instant
-from runreceipt.rules.settings import effective, freezes, policies
+from runreceipt.rules.settings import definitions, effective, freezes, policies
 
 
 class Span(NamedTuple):
@@ -64,10 +64,10 @@ def spans(
 
 def _overrides(run: Candidate) -> bool:
     """Only a person can override a freeze, so the annotation does not count if it came from the jobTemplate."""
-    cronjob, asked = run.snapshot.cronjob, run.job.metadata.annotations.get(names.OVERRIDE_FREEZE, "").strip()
+    cronjob, asked = run.snapshot.cronjob, run.job.metadata.annotations.get(names.OVERRIDE_FREEZE)
     inherited = cronjob is None or names.OVERRIDE_FREEZE in cronjob.spec.job_template.metadata.annotations
     by_hand = run.job.slot is None and not made_up.made_for(run.receipt)
-    return by_hand and not inherited and asked.lower() not in ("", "false", "no", "off", "0")
+    return by_hand and not inherited and definitions.flag(asked)
 
 
 def freeze_is_in_force(run: Candidate) -> Wait | Note | None:

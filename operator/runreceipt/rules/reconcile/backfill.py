@@ -16,6 +16,8 @@ from runreceipt.rules.runs import slot_job
 from runreceipt.rules.settings import policies
 from runreceipt.rules.snapshot import Snapshot
 
+UNFINISHED = frozenset({SlotState.PENDING, SlotState.RUNNING})
+
 
 def _progress(slots: Sequence[BackfillSlot]) -> str:
     counts = Counter(entry.state for entry in slots)
@@ -32,7 +34,7 @@ def _progress(slots: Sequence[BackfillSlot]) -> str:
 
 def _stored(snapshot: Snapshot, backfill: RunBackfill, slots: Sequence[BackfillSlot], job: str = "") -> list[Write]:
     states = {entry.state for entry in slots}
-    if states & {SlotState.PENDING, SlotState.RUNNING}:
+    if states & UNFINISHED:
         phase = BackfillPhase.RUNNING
     elif backfill.spec.cancel:
         phase = BackfillPhase.CANCELLED
@@ -44,7 +46,10 @@ def _stored(snapshot: Snapshot, backfill: RunBackfill, slots: Sequence[BackfillS
 
 
 def _failed(snapshot: Snapshot, backfill: RunBackfill, message: str) -> list[Write]:
-    slots = backfill.status.slots if backfill.status else ()
+    slots = tuple(
+        replace(entry, state=SlotState.LEFT_OUT, reason="Cancelled") if entry.state in UNFINISHED else entry
+        for entry in (backfill.status.slots if backfill.status else ())
+    )
     status = BackfillStatus(phase=BackfillPhase.FAILED, message=message, slots=slots, finished_at=second(snapshot.now))
     return [Write("status", replace(backfill, status=status))]
 

@@ -69,7 +69,9 @@ def _wait(run: Run, receipt: RunReceipt, wait: Wait) -> list[Write]:
     receipt, afterwards = (receipt, []) if contention else _giving_back(run, receipt)
     receipt = amend(receipt, reason=wait.reason.value, message=wait.message, lock=wait.lock or receipt.status.lock)
     receipt = run_cause.with_blockers_cause(snapshot, receipt)
-    patient = wait.soon or made_up.made_for(receipt) == made_up.MadeFor.BACKFILL
+    # `on-locked: Skip` must cost a backfill none of its slots, and a backfill must cost the CronJob no live slot.
+    holder = snapshot.known.receipt(*wait.lock.owner.key) if wait.lock and wait.lock.owner else None
+    patient = wait.soon or any(r and made_up.made_for(r) == made_up.MadeFor.BACKFILL for r in (receipt, holder))
     if (run.settings.on_locked == OnLocked.SKIP and contention and not patient) or _too_late(
         run, receipt, blocked=True
     ):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.policy import ClusterPolicySpec, ClusterRunPolicy, Expression, Mode, Policy, Selector
 from runreceipt.model.settings import Retention
 from runreceipt.rules.settings import definitions as values
@@ -194,7 +195,7 @@ def capacity(lock: str, namespace: str, namespace_labels: Mapping[str, str], pol
     return min(given, default=1)
 
 
-def selector_faults(policy: Policy) -> list[str]:
+def selector_faults(policy: Policy | Freeze) -> list[str]:
     """What Kubernetes would refuse in a selector of its own."""
     selectors = {"selector": policy.spec.selector}
     if isinstance(policy, ClusterRunPolicy):

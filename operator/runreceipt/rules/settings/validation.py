@@ -9,6 +9,7 @@ from typing import NamedTuple
 from runreceipt.model import names
 from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.builtin.common import TemplateMeta
+from runreceipt.model.freeze import Freeze
 from runreceipt.model.policy import Mode, Policy
 from runreceipt.model.settings import Settings
 from runreceipt.rules.settings import effective, policies, upstream
@@ -129,3 +130,15 @@ def _requirements(cronjob: CronJob, context: Context, was_gated: bool) -> Review
 
 def of_policy(new: Policy, old: Policy | None) -> Review:
     return Review(policies.faults(new), []).since(Review(policies.faults(old), []) if old else None)
+
+
+def of_freeze(new: Freeze, old: Freeze | None, neighbour: Callable[[str], CronJob | None]) -> Review:
+    """A freeze that selects nothing by mistake would be accepted, and would hold nothing."""
+
+    def review(freeze: Freeze) -> Review:
+        named = freeze.spec.cron_jobs if freeze.namespace else ()
+        unknown = [name for name in named if neighbour(name.strip().lower()) is None]
+        warnings = [f"spec.cronJobs: the namespace has no CronJob {name[:64]!r} to hold" for name in unknown[:10]]
+        return Review(policies.selector_faults(freeze), warnings)
+
+    return review(new).since(review(old) if old else None)

@@ -14,6 +14,7 @@ from runreceipt.model.lease import Lease
 from runreceipt.rules.facts import Step
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.reconcile.plan import plan
+from runreceipt.rules.settings import validation
 from tests.support.gate_story import GateStory
 
 
@@ -114,3 +115,12 @@ def test_a_run_that_is_frozen_halfway_through_its_start_gives_its_lock_and_key_b
     assert story.world.get(Job, "run").spec.suspend
     assert story.until("19:01:00").started() == ["19:00:00 run"]
     assert [key.status.state for key in story.world.all(SideEffect)] == ["Committed"]
+
+
+def test_a_freeze_that_would_hold_nothing_by_mistake_is_warned_of_or_refused():
+    story = GateStory()
+    known = {"feed": story.guarded("feed")}
+    typo = validation.of_freeze(freeze(story, "19:00:00", cronJobs=["Feed", "fede"]), None, known.get)
+    assert (typo.refusals, ["'fede'" in warning for warning in typo.warnings]) == ([], [True])
+    empty = freeze(story, "19:00:00", selector={"matchExpressions": [{"key": "team", "operator": "In"}]})
+    assert validation.of_freeze(empty, None, known.get).refusals == ["spec.selector: 'team' In needs values"]

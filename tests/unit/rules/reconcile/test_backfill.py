@@ -105,3 +105,13 @@ def test_a_range_that_is_too_long_and_a_cronjob_that_is_not_guarded_are_refused(
     lost.settle()
     assert "more than 1000 slots" in status(lost, "long").message
     assert "needs a guarded CronJob" in status(lost, "unguarded").message
+
+
+def test_a_live_slot_that_would_skip_a_held_lock_waits_for_a_backfills_job():
+    story = GateStory()
+    story.guarded("feed", "0 * * * *", {"on-locked": "Skip"}, takes=600, starting_deadline_seconds=900)
+    story.scheduling = False
+    story.until("19:55:00").scheduling = True
+    backfill(story, "first", "18:00:00", "19:00:00")
+    assert [line[:8] for line in story.until("20:30:00").started()] == ["19:55:00", "20:05:00", "20:15:00"]
+    assert story.started("feed-2") == ["20:05:00 feed-29969040"]
