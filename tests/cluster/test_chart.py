@@ -213,8 +213,8 @@ def test_the_built_in_roles_read_receipts_and_never_write_them(kube, role, extra
     assert [request for request in [*writes, "create clusterrunpolicies"] if can(tenant, request)] == extra
 
 
-def test_the_guard_webhook_sees_only_what_opted_in(control_plane):
-    """With the operator down, a Job is refused exactly when the webhook is called."""
+def test_the_guard_webhook_refuses_only_what_opted_in(control_plane):
+    """With the operator down, a Job is refused exactly when a webhook that fails closed is called."""
     plane = control_plane(values={"namespaceSelector": {"matchLabels": {"shard": "a"}}})
     spec = cronjob()["spec"]["jobTemplate"]["spec"]
     owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "job", "uid": "1", "controller": True}
@@ -236,7 +236,8 @@ def test_the_guard_webhook_sees_only_what_opted_in(control_plane):
     assert [called(plain, label) for label in labels] == [False, True, True, False, False]
     assert [called(guarded, label) for label in labels] == [True, True, True, False, False]
     assert not called(elsewhere, "true")
-    for owners in ((), (owner | {"controller": False},), (owner | {"apiVersion": "example.com/v1"},)):
+    assert called(guarded, "true", (owner | {"controller": False},))
+    for owners in ((), (owner | {"apiVersion": "example.com/v1"},)):
         assert not called(guarded, "true", owners)
     for exempt in ("kube-system", chart.NAMESPACE):
         plane.kube.patch("namespaces", exempt, {"metadata": {"labels": {"shard": "a", GUARD: "true"}}})
@@ -316,7 +317,7 @@ class TestRelease:
 
         assert "newer" in contended.get("crd", "runreceipts.runreceipt.dev")["spec"]["names"]["shortNames"]
         for webhook in contended.get("mutatingwebhookconfigurations", "runreceipt-guard")["webhooks"]:
-            assert webhook["timeoutSeconds"] == 9
+            assert webhook["timeoutSeconds"] == (9 if webhook["failurePolicy"] == "Fail" else 3)
             assert webhook["clientConfig"]["caBundle"]
         release.wait_ready()
         assert jobs(contended) == {"holder": False, "first": True, "second": True}
