@@ -91,7 +91,7 @@ def _allows_windows(expression: Mapping[str, Any]) -> bool:
 def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any]]) -> None:
     inits = pod.get("initContainers") or []
     # One that is already there keeps what other webhooks did to it, such as pointing its image at a mirror.
-    ours = next((container for container in inits if _is_sidecar(container)), None)
+    ours = next((container for container in inits if is_sidecar(container)), None)
     inits = [container for container in inits if container is not ours]
     theirs = [*inits, *(pod.get("containers") or ())]
     if ours is None:
@@ -121,7 +121,7 @@ def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any
         _connect(container, shared, config.get("apiPort"))
 
 
-def _is_sidecar(container: Mapping[str, Any]) -> bool:
+def is_sidecar(container: Mapping[str, Any]) -> bool:
     return container.get("command") == [COMMAND] and any(
         mount.get("mountPath") == f"{ROOT}/shared" for mount in container.get("volumeMounts") or ()
     )

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
+from runreceipt.rules.guard import inject
+
 Json = dict[str, Any]
 
 SLOT = "RUNRECEIPT_SLOT"
@@ -18,6 +20,8 @@ def with_slot(job_spec: Mapping[str, Any], slot: datetime, zone: tzinfo) -> Json
     ]
 
     def with_ours(container: Json) -> Json:
+        if inject.is_sidecar(container):  # the webhook's second call finds it there, and must change nothing
+            return container
         theirs = [variable for variable in container.get("env") or () if variable.get("name") not in (SLOT, DATE)]
         return container | {"env": ours + theirs}
 
