@@ -22,6 +22,7 @@ def test_a_bad_value_is_refused_with_its_cause(kube):
     def recurring(**fields):
         return policy("RunPolicy", "p", freezes=[{"schedule": "0 22 * * FRI", "duration": "2h"} | fields])
 
+    no_values = {"matchExpressions": [{"key": "team", "operator": "In"}]}
     for body, cause in (
         (idle("job", retry="11"), "from 1 to 10"),
         (idle("job", spread="30"), "the nearest is 30s or 30m"),
@@ -35,12 +36,15 @@ def test_a_bad_value_is_refused_with_its_cause(kube):
         (recurring(duration="100d"), "limit of 90 days"),
         (recurring(timeZone="Berlin"), "unknown time zone"),
         (policy("RunFreeze", "f", until="tonight", reason="r"), "spec.until"),
+        (policy("RunFreeze", "f", until=RANGE["to"], reason="r", selector=no_values), "In needs values"),
         (policy("RunBackfill", "b", **RANGE | {"to": "2023-01-01T00:00:00Z"}), "from must not be later than to"),
     ):
         with pytest.raises(ApiError, match=cause):
             kube.create(body, dry_run=True)
     kube.create(idle("job", retry=" 3 ", spread="1H 30 Min", after="OFF"), dry_run=True)
     assert kube.warnings == []
+    kube.create(policy("RunFreeze", "f", until=RANGE["to"], reason="r", cronJobs=["absent"]), dry_run=True)
+    assert "no CronJob 'absent'" in kube.warnings[0]
 
 
 def test_an_unknown_upstream_or_a_cycle_is_a_warning_and_then_skips_the_run(kube, wait_for):
@@ -81,8 +85,8 @@ def test_the_examples_and_the_manuals_manifests_are_accepted_without_a_word(kube
         for fragment in (body for body in blocks if "kind" not in body):
             bodies.append(worker("fragment", "true"))
             bodies[-1]["metadata"]["annotations"] |= fragment["metadata"]["annotations"]
-    upstreams = ("extract", "clean")
-    for name in upstreams:
+    named = ("extract", "clean", "rebuild-index", "publish-feed")
+    for name in named:
         kube.create(worker(name, "true", schedule=YEARLY))
 
     def accepted(body):
@@ -91,6 +95,6 @@ def test_the_examples_and_the_manuals_manifests_are_accepted_without_a_word(kube
         return True
 
     for body in bodies:
-        if body["metadata"]["name"] in upstreams:
+        if body["metadata"]["name"] in named:
             body["metadata"]["name"] += "-example"
-        wait_for(lambda body=body: accepted(body))  # until the operator has heard of the upstreams
+        wait_for(lambda body=body: accepted(body))  # until the operator has heard of the CronJobs that it names
