@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devtools.cluster.places import CACHE, ROOT, locked
+from devtools.cluster.places import CACHE, ROOT, digest, locked
 from devtools.cluster.shell import run, say
 
 STORE = CACHE / "images"
@@ -68,7 +68,13 @@ def busybox() -> Image:
 
 
 def operator(context: Path = ROOT, reference: str = "operator", target: str = "") -> Image:
-    """Build the project's Dockerfile. Only the last layer is rebuilt unless the lock has changed."""
+    """Build the project's Dockerfile. Only the last layer is rebuilt unless the lock has changed.
+
+    Source that has been built before is not built again, so a test with a cluster of its own waits for no other build.
+    """
+    source = source_digest(context)
+    if found := _exported(f"{reference}-{source}"):
+        return found
     with locked(STORE / "operator.lock"):
         _ensure_base()
         flags = [f"--build-arg=BASE={BASE}", *([f"--target={target}"] if target else [])]
@@ -79,15 +85,17 @@ def operator(context: Path = ROOT, reference: str = "operator", target: str = ""
             flags += [f"--volume={bundle}:/run/build-ca.crt:ro", "--build-arg=PIP_CERT=/run/build-ca.crt"]
         name = f"localhost/runreceipt:{reference}"
         _buildah("build", "--isolation=chroot", "--layers", "--pull-never", f"--tag={name}", *flags, context)
-        return _export(name, reference)
+        edited_meanwhile = source_digest(context) != source
+        return _export(name, reference if edited_meanwhile else f"{reference}-{source}")
 
 
-def operator_once(context: Path, reference: str) -> Image:
-    """The same for source that never changes: a later call with this reference builds nothing."""
-    if found := _exported(reference):
-        return found
-    say(f"Building the image of {reference} (once)")
-    return operator(context, reference)
+def source_digest(context: Path) -> str:
+    """Of all that a build reads: the Dockerfile, and what .dockerignore lets in."""
+    let_in = [line[1:] for line in (context / ".dockerignore").read_text().splitlines() if line.startswith("!")]
+    tops = [context / name for name in ("Dockerfile", ".dockerignore", *let_in)]
+    files = {path.relative_to(context) for top in tops for path in (top, *top.rglob("*")) if path.is_file()}
+    sources = sorted(path for path in files if "__pycache__" not in path.parts)
+    return digest(*((str(path), (context / path).stat().st_mode, (context / path).read_bytes()) for path in sources))
 
 
 def _ensure_base() -> None:

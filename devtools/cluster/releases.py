@@ -10,7 +10,7 @@ from pathlib import Path
 
 from devtools.cluster import images, tools
 from devtools.cluster.places import CACHE, ROOT, locked
-from devtools.cluster.shell import HarnessError, run
+from devtools.cluster.shell import HarnessError, run, say
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Release:
 
     def image(self) -> images.Image:
         """Built once, from the release's own Dockerfile. That first build may need the network."""
-        return images.operator_once(self.source, f"release-{self.commit}")
+        return images.operator(self.source, "release")
 
     def python(self, program: str, *args: object, **env: str) -> subprocess.CompletedProcess[str]:
         """Run Python with the release's packages, and this checkout's dependencies."""
@@ -68,4 +68,5 @@ def build_ahead() -> None:
     if tools.is_root() and PREVIOUS.is_available:
         tools.ensure_kubernetes()
         tools.ensure_debian(tools.NODE_PACKAGES)
+        say(f"Preparing the image of release {PREVIOUS.version}, for the upgrade test")
         PREVIOUS.image()
