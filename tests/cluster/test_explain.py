@@ -44,7 +44,9 @@ def statuses(kube):
 
 @pytest.mark.pods
 def test_a_failure_shows_its_log_and_then_how_to_keep_the_next(kube, cronjob, wait_for):
-    kube.create(cronjob(script=r"seq 20; printf 'locked by a \033[2J dead pod\n'; exit 11", schedule=YEARLY))
+    script = r"seq 20; printf 'locked by a \033[2J dead pod\n'; exit 11"
+    # Otherwise history would have the log.
+    kube.create(cronjob(script=script, schedule=YEARLY, settings={"keep-logs": "false"}))
     kube.start_latest_slot("job", A_YEAR)
     wait_for(lambda: statuses(kube)[0]["phase"] == "Failed")
     text = explain(kube, "job")
