@@ -7,6 +7,7 @@ import pytest
 
 from devtools.cluster.kube import ApiError
 from devtools.cluster.manifests import EVERY_MINUTE, daily, next_minute
+from runreceipt.model.crds import definitions
 from tests.support.runs import PATIENCE, Run, Slot, observed, pick
 
 pytestmark = pytest.mark.pods
@@ -57,7 +58,7 @@ def test_explain_documents_every_field(kube):
             yield from undocumented(field.get("items", field), f"{path}.{name}")
 
     crds = [crd for crd in kube.list("crd") if crd["spec"]["group"] == "runreceipt.dev"]
-    assert len(crds) == 5
+    assert len(crds) == len(definitions())
     for crd in crds:
         assert list(undocumented(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], "")) == []
     assert "How long the owner had held it." in kube.kubectl("explain", "rr.status.lock").stdout

@@ -183,10 +183,15 @@ class CronJobs:
         uncached, aside, conflicts = Uncached(), _SetAside(self._set_aside), Counter[str]()
         written, unanswered, failed = 0, 0, False
         fault: Exception | None = None
+        heard: set[str] = set()
         while self._leading():
             aside.latest, began = "", self._cpu_clock()
             try:
                 snapshot = Snapshot(self._cache, uncached, *key, self._cache.clock())
+                # A read that was made before a Job was heard of may be older than the settings that admitted it.
+                if new_jobs := {job.uid for job in snapshot.jobs} - heard:
+                    heard |= new_jobs
+                    uncached.clear()
                 try:
                     planned = self._plan(snapshot, aside)
                 except ReadNeeded as needed:

@@ -227,3 +227,20 @@ def test_a_job_with_no_owner_keeps_its_key_if_its_cronjob_is_deleted_just_after_
     finished(story.replica.reconcile("daily"))
     job = story.world.get(Job, "button")
     assert job is None or job.spec.suspend
+
+
+def test_a_read_that_is_older_than_a_job_does_not_show_its_cronjob_to_be_gone():
+    story = Timeline()
+    world, replica = story.world, story.replica
+    story.add("feed", NEVER, guard=True)
+    start(story, "feed", "earlier")
+    world.remove(world.get(CronJob, "feed"))
+    story.settle()
+    turn = replica.reconcile("feed")
+    next(turn), next(turn)  # it has read, for the earlier Job, that there is no CronJob
+    story.add("feed", NEVER, guard=True, settings={"queue": "posts", "duplicate-key": "{date}"})
+    start(story, "feed", "run")
+    replica.hear([Job])
+    finished(turn)
+    spec = receipt(story.until("18:00:00"), "run").spec
+    assert (spec.queue, spec.duplicate_key) == ("posts", "2026-12-24")
