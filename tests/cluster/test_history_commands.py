@@ -125,7 +125,7 @@ def test_without_the_service_each_command_says_what_it_lacks_and_how_to_get_it(c
     plane = control_plane()
     plane.operator.start()
     kube = plane.kube.new_namespace()
-    kube.create(cronjob("billing", schedule=YEARLY))
+    kube.create(cronjob("billing", schedule=YEARLY, guard=True))
     kubelet = StandInKubelet(kube)
     for job in ("first", "second"):
         kube.manual_job("billing", job)

@@ -40,6 +40,8 @@ def explain(account: Account, named: RunReceipt | None, live: Live, detail: api.
     if archived:
         whole = advice.ours(receipt.namespace, "logs", receipt.name)
         steps = [step._replace(command=whole) if _reads_log_of(step, archived) else step for step in steps]
+        if all(step.command != whole for step in steps):
+            steps.append(Step("To read all that history keeps of its log:", whole))
     if pruned:
         steps = [_without_its_receipt(step, receipt) for step in steps]
     said = {label for label, text in told.evidence if "operator's log" not in text}
