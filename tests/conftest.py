@@ -27,8 +27,8 @@ def phase_of(item: pytest.Item) -> str:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if phases := config.getoption("phase"):
         items[:] = [item for item in items if phase_of(item) in phases]
-    # The longest waits start first, so that the short tests fill the time beside them.
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+    # The longest waits start first, so that the short tests fill the time beside them. A slow group is the longest.
+    items.sort(key=lambda item: (not item.get_closest_marker("slow"), not item.get_closest_marker("xdist_group")))
 
 
 def minor(version: str) -> int:

@@ -44,8 +44,9 @@ class Named(Run):
     """A manual Job whose creation is repeated if it meets a replica that is just being replaced."""
 
     def _start(self, cronjob, name):
-        retry(lambda: self.kube.manual_job(cronjob, name), done_if=(409,))
-        return name, self.kube.get("jobs", name)["metadata"]["uid"]
+        # A Job that is skipped is deleted at once, so it is read back only if the answer to its creation was lost.
+        job = retry(lambda: self.kube.manual_job(cronjob, name), done_if=(409,)) or self.kube.get("jobs", name)
+        return name, job["metadata"]["uid"]
 
     @property
     def sidecar_image(self):
@@ -364,7 +365,8 @@ def a_second_seats_holder_finishes_and_the_lock_has_one_seat_again(site):
     fourth = Named(kube, "job", name="fourth")
     world.open(on_seat_2.job)
     on_seat_2.succeeds()
-    wait_for(lambda: not kube.get("leases", second_lease)["spec"].get("holderIdentity"))
+    # 0.1.0 frees that seat, and then deletes its Lease, which none of its locks uses.
+    wait_for(lambda: not (kube.find("leases", second_lease) or {"spec": {}})["spec"].get("holderIdentity"))
     time.sleep(5)  # with two seats, the fourth would now start
     assert pick(fourth.status, "phase", "reason") == ("Waiting", "LockHeld")
     world.open("third")
