@@ -236,7 +236,11 @@ def test_a_resume_that_the_api_server_refuses_for_a_while_is_tried_again(kube, w
 @pytest.mark.pods
 def test_an_evicted_run_that_exits_zero_leaves_its_key_in_doubt_until_it_is_resolved(kube, world, wait_for):
     script = "trap 'exit 0' TERM; gate started & wait"
-    policy = {"podFailurePolicy": {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}}
+    policy = {
+        "podFailurePolicy": {
+            "rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]
+        }
+    }
     run = Run(kube, guarded("job", script, world, settings={"duplicate-key": "{date}"}, job=policy))
     world.await_arrival("started")
     pod = run.pod["metadata"]["name"]

@@ -174,8 +174,12 @@ def _behind_lease(snapshot: Snapshot, receipt: RunReceipt, hold: Hold, lease: Le
     holder = lease.record.holder
     assert holder is not None
     known = snapshot.known.receipt(*holder.key)
-    if (known is None or known.final) and (writes := leases.free_if_orphaned(snapshot, lease)):
-        return Answer(writes)
+    if known is None or known.final:
+        # A waiter can get here before the holder's own reconcile does, and must still learn whom it displaced.
+        seat = known.status.hold.lease if known and known.status.hold and leases.names_run(lease, known) else ""
+        displaced = release.displacement(snapshot, known, seat) if known and seat == lease.id else None
+        if writes := leases.free_if_orphaned(snapshot, lease, displaced):
+            return Answer(writes)
     before = receipt.status.lock
     if known is not None and before is not None and before.owner is not None and before.owner.key == holder.key:
         return Answer([], seen=before, soon=True)

@@ -112,7 +112,7 @@ def prepare(snapshot: Snapshot, hold: Hold, *, for_any_seat: bool = False) -> li
     return [save(recorded(lease, replace(lease.record, verified=True), max(tokens.values(), default=0)))]
 
 
-def free_if_orphaned(snapshot: Snapshot, lease: Lease) -> list[Write]:
+def free_if_orphaned(snapshot: Snapshot, lease: Lease, displaced: Displacement | None = None) -> list[Write]:
     """Free a Lease whose holder can no longer do so, as when its namespace was deleted."""
     holder = lease.record.holder
     assert holder is not None
@@ -126,7 +126,7 @@ def free_if_orphaned(snapshot: Snapshot, lease: Lease) -> list[Write]:
     if job is not None and job.uid == holder.job_uid and job.outcome is None:
         return []
     left = snapshot.uncached.list_labelled(Pod, holder.namespace, names.CONTROLLER_UID, holder.job_uid)
-    return [save(freed(lease, snapshot.now))] if all(map(pods.has_ended, left)) else []
+    return [save(freed(lease, snapshot.now, displaced))] if all(map(pods.has_ended, left)) else []
 
 
 def witness(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:

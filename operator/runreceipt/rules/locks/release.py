@@ -64,7 +64,7 @@ def given_back(snapshot: Snapshot, receipt: RunReceipt) -> RunReceipt:
     )
 
 
-def _displacement(snapshot: Snapshot, receipt: RunReceipt, lease: str) -> Displacement | None:
+def displacement(snapshot: Snapshot, receipt: RunReceipt, lease: str) -> Displacement | None:
     status, lock = receipt.status, receipt.status.lock
     abandoned = lock is not None and lock.state == LockState.ABANDONED
     if status.reason != Reason.TAKEN_OVER and not (
@@ -94,7 +94,7 @@ def free_leases(snapshot: Snapshot, receipt: RunReceipt) -> list[Write]:
     for lease in leases_naming(snapshot, receipt):
         token, is_seat = _token(lease), hold is not None and lease.id == hold.lease
         if receipt.final:
-            return [save(leases.freed(lease, now, _displacement(snapshot, receipt, lease.id) if is_seat else None))]
+            return [save(leases.freed(lease, now, displacement(snapshot, receipt, lease.id) if is_seat else None))]
         granted = hold is not None and token == hold.fencing_token
         if receipt.holds_lock and (is_seat or granted):
             continue
