@@ -137,7 +137,7 @@ def _explained(snapshot: Snapshot, cronjob: CronJob, receipt: RunReceipt) -> Run
     if blocker is None:
         message = refusal.message if refusal else ""
         return amend(receipt, reason=reason.value, message=message, cause=refusal, lock=None, hold=None)
-    hold = blocker.status.hold or receipt_spec.wanted_hold(snapshot, snapshot.settings, gated=False)
+    hold = blocker.status.hold or snapshot.lock_of(snapshot.settings, gated=False)
     if hold is not None:
         since = receipt_spec.oldest_unserved(snapshot, slot)
         hold = Hold(name=hold.name, lease=hold.lease, mode=HoldMode.WITNESS, queued_since=since, wanted_until=closes)

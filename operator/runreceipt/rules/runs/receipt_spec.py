@@ -113,10 +113,6 @@ def blank_receipt(
     )
 
 
-def wanted_hold(snapshot: Snapshot, settings: Settings, *, gated: bool) -> Hold | None:
-    return snapshot.lock_of(settings, gated=gated)
-
-
 def hold_for(snapshot: Snapshot, receipt: RunReceipt, settings: Settings) -> Hold | None:
     """The lock of a guarded run. A retry with none takes its CronJob's own, so that it can be judged stale."""
     hold = snapshot.lock_of(settings, gated=True)
