@@ -190,7 +190,8 @@ def _others(receipt: RunReceipt, now: datetime) -> Iterator[Fact]:
         yield "" if index else "Made up", f"{slots} by {run}"
     if status.supersedes:
         yield "Supersedes", status.supersedes
-    if status.message and status.message.rstrip(".") not in status.summary:
+    only_how_it_ended = status.cause is not None and status.reason == "BackoffLimitExceeded"
+    if status.message and status.message.rstrip(".") not in status.summary and not only_how_it_ended:
         yield "Message", status.message
     if status.predates_install:
         yield "Note", "this began before runreceipt was installed"
