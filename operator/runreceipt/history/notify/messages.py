@@ -17,7 +17,7 @@ from runreceipt.rules.troubles.advice import ours
 from runreceipt.rules.troubles.trouble import Severity, Trouble
 from runreceipt.views.text import clock, command_line, plural
 
-STEPS_SHOWN = 3
+STEPS_SHOWN = 5
 DIGEST_LINES = 30
 LONGEST_LINE = 400
 _UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;=/'\"()+_-]|://")
@@ -67,10 +67,10 @@ def opened(
     if blocked:
         lines.append(f"It blocks {plural(blocked, 'other CronJob')}.")
     lines += [f"Since {clock(trouble.since)}.", ""]
-    commands = [(step.text, command_line(step.command)) for step in trouble.steps if step.command]
+    lines += ["To see why:", command_line(ours(trouble.namespace, "explain", trouble.cronjob))]
+    steps = [(step.text, command_line(step.command)) if step.command else (step.text,) for step in trouble.steps]
     # A command must be exact, so one that cannot be shown as it is is left to `explain`.
-    lines += [line for step in commands[:STEPS_SHOWN] if all(plain(line) == line for line in step) for line in step]
-    lines += ["For the whole story:", command_line(ours(trouble.namespace, "explain", trouble.cronjob))]
+    lines += [line for step in steps[:STEPS_SHOWN] if all(plain(line) == line for line in step) for line in step]
     lines += _link(url, trouble.namespace, trouble.cronjob)
     if unknown:
         lines += [

@@ -125,6 +125,7 @@ def test_an_error_in_the_file_quotes_no_url(text):
 def hostile_message():
     failed = receipt(0, "Failed", summary=HOSTILE, cause=Cause(reason="Error", message="hunter2", exit_code=3))
     steps = Step("Resolve it:", ours("news", "resolve", HOSTILE)), Step("Accept it:", ours("news", "ack", "feed"))
+    steps = Step("Raise its limit."), *steps
     return messages.opened(trouble(headline=f"Lock {HOSTILE} is stale.", receipt=failed, steps=steps), START)
 
 
@@ -133,6 +134,7 @@ def test_a_message_has_no_markup_and_no_termination_message():
     assert not set("<>@[]`\x1b\u202e") & set(text)
     assert ("hunter2" in text, "://" in text, "\nBcc" in text, "resolve" in text) == (False,) * 4
     assert "(exit code 3)" in text and "\nkubectl receipts ack feed -n news\n" in text
+    assert "kubectl receipts explain feed -n news\nRaise its limit.\nAccept it:" in text
 
 
 def test_a_webhook_a_chat_and_a_mailbox_each_get_the_command_as_it_is():
