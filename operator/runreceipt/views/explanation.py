@@ -15,7 +15,7 @@ from runreceipt.model.settings import Chosen
 from runreceipt.rules.causes import reasons
 from runreceipt.rules.receipts import decision_table, outcomes
 from runreceipt.rules.troubles import advice
-from runreceipt.rules.troubles.trouble import Command, Step, Trouble
+from runreceipt.rules.troubles.trouble import Command, Kind, Step, Trouble
 from runreceipt.views import by_cronjob, evidence, stale_holder
 from runreceipt.views.by_cronjob import Account
 from runreceipt.views.evidence import Fact
@@ -170,10 +170,10 @@ def _without_a_receipt(account: Account) -> tuple[list[str], list[Step]]:
     subject = account.subject
     if subject.in_doubt:
         return ["Its receipts have been pruned."], []
+    if never := next((trouble for trouble in account.troubles if trouble.kind == Kind.NEVER_RUNS), None):
+        return [f"{never.headline} So it has no receipt."], []
     if subject.cronjob and subject.next_slot(subject.now) is None:
-        audit = advice.ours(subject.namespace, "audit", subject.name)
-        never = f"Its schedule, {subject.cronjob.spec.schedule}, never fires, so it has no receipt."
-        return [never], [Step("See what is wrong with the schedule:", audit)]
+        return [f"Its schedule, {subject.cronjob.spec.schedule}, never fires, so it has no receipt."], []
     slot = subject.next_slot(subject.now)
     coming = f" Its next slot is at {when(slot, subject.now)}." if slot else ""
     doctor = Step("If a slot has passed since the installation, check the operator:", advice.ours("", "doctor"))
@@ -239,7 +239,7 @@ def _with_the_rest(account: Account, shown: RunReceipt | None, steps: list[Step]
     extra = advice.resolving(subject, keys)
     unshown = [t for t in account.troubles if t.receipt is None and not t.effects]
     if unshown:
-        steps = list(unshown[0].steps)
+        steps = [*unshown[0].steps, *(steps if shown and any(t.involves(shown) for t in account.troubles) else ())]
     elif account.troubles and shown and not any(t.involves(shown) for t in account.troubles):
         steps = steps[:-1]  # the pointer to this very explanation
     others = [r.name for r in reversed(account.escalations) if r is not shown and not _same_story(r, shown)]

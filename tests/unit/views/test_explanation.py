@@ -172,7 +172,22 @@ def test_slots_that_have_no_receipt_point_at_the_operator():
 
 
 def test_a_schedule_that_never_fires():
-    assert "never fires" in said(feed("0 0 30 2 *").until("18:00:30"))
+    assert "It can never run: no date matches" in said(feed("0 0 30 2 *").until("18:00:30"))
+    assert account(feed("0 0 30 2 *", suspend=True).until("18:00:30")).troubles == []
+    assert (
+        account(feed("0 0 30 2 *", settings={"audit-accept": "Never-Runs: by hand"}).until("18:00:30")).troubles == []
+    )
+
+
+def test_a_cronjob_that_an_edit_has_stopped_for_good_is_not_nothing_to_do():
+    story = feed(ONCE).until("18:00:30")
+    workloads.edit_cronjob(story.world, "feed", schedule="0 18 30 2 *")
+    text = said(story.until("18:01:00"))
+    assert ("It can never run" in text, "kubectl receipts audit feed" in text, "Nothing to do" in text) == (
+        True,
+        True,
+        False,
+    )
 
 
 def _doubt(story):

@@ -40,6 +40,8 @@ def for_trouble(subject: Subject, troubles: Sequence[Trouble], trouble: Trouble)
         # Those steps cover the keys of that run.
         others = [effect for effect in trouble.effects if effect.status.run_id != trouble.receipt.name]
         return [*resolving(subject, others), *steps]
+    if trouble.kind == Kind.NEVER_RUNS:
+        return [Step("See how to mend it, or accept it:", ours(subject.namespace, "audit", subject.name))]
     if trouble.kind == Kind.SUCCESS_OVERDUE:
         text = "Its latest slots have no receipt, so the operator may not be running. Check the installation:"
         return [Step(text, ours("", "doctor"))]

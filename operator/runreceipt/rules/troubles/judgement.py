@@ -5,16 +5,19 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from runreceipt.formats.durations import show
+from runreceipt.model import names
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.receipt import Reason, RunReceipt, ThresholdSource, WindowCost
 from runreceipt.rules.receipts import outcomes
 from runreceipt.rules.receipts.decision_table import CANNOT_START, KEEPS_FAILING, UPSTREAM_FAILED
+from runreceipt.rules.settings import never_runs
 from runreceipt.rules.troubles import advice, findings
 from runreceipt.rules.troubles.findings import STALE_LOCK_KEPT, Findings, Takeovers
 from runreceipt.rules.troubles.subject import Subject
 from runreceipt.rules.troubles.trouble import ALERT_AFTER, Kind, Severity, Trouble
 
 REPEATED = 3
+AUDIT_ACCEPT = names.PREFIX + "audit-accept"
 DEEPEST_UPSTREAM = 100
 FAILING_RULES = (CANNOT_START, KEEPS_FAILING, UPSTREAM_FAILED)
 _RECEIPT_DUE = timedelta(minutes=2)
@@ -45,6 +48,7 @@ def _weigh(subject: Subject, found: Findings) -> list[Trouble]:
         _overdue,
         _thaw,
         _the_rest,
+        _never_runs,
     ):
         troubles += check(subject, found, tuple(troubles))
     return troubles
@@ -264,6 +268,17 @@ def _thaw(subject: Subject, found: Findings, _: Sequence[Trouble]) -> Iterator[T
         headline = f"A freeze cost it {_slots(lost, 'Publish slot')}, and has ended."
         since = min(thawed for _, thawed in found.lost_to_freeze)
         yield _trouble(subject, Kind.LOST_TO_FREEZE, headline, lost, mild=True, since=since)
+
+
+def _never_runs(subject: Subject, _found: Findings, _: Sequence[Trouble]) -> Iterator[Trouble]:
+    """The one finding of `audit` that no receipt can show, since it keeps slots from existing or from starting."""
+    cronjob, schedule = subject.cronjob, subject.schedule
+    if cronjob is None or schedule is None or subject.suspended:
+        return
+    accepted = never_runs.CHECK in cronjob.metadata.annotations.get(AUDIT_ACCEPT, "").lower().replace("_", "-")
+    if not accepted and (fault := never_runs.find(cronjob, schedule, subject.now)):
+        headline = f"It can never run: {fault.message}."
+        yield _trouble(subject, Kind.NEVER_RUNS, headline, (), yields=True, since=cronjob.created)
 
 
 def _the_rest(subject: Subject, found: Findings, before: Sequence[Trouble]) -> Iterator[Trouble]:

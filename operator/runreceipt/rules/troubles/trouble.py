@@ -24,6 +24,7 @@ class Kind(StrEnum):
     REPEATED_TAKEOVERS = "RepeatedTakeovers"
     # An open escalation under a rule that is newer than this code.
     ESCALATED = "Escalated"
+    NEVER_RUNS = "NeverRuns"
     SUCCESS_OVERDUE = "SuccessOverdue"
 
 
