@@ -141,7 +141,8 @@ class Cache:
         return keys | {key for keeper in self.leases.entries("keeper") if (key := _split(keeper))}
 
     def _has_final_receipt(self, job_uid: str) -> bool:
-        return self.receipts.has_settled("job", job_uid)
+        """A Job that is orphaned as its receipt is written can get a second one, and each must see its pods end."""
+        return self.receipts.has_settled("job", job_uid) and all(r.final for r in self.receipts.find("job", job_uid))
 
     def _on_job(self, old: Job | None, new: Job | None) -> None:
         if old is None or new is not None:
@@ -159,7 +160,7 @@ class Cache:
             self._gone_pods.setdefault(uid, []).append(old)
 
     def _on_receipt(self, old: RunReceipt | None, new: RunReceipt | None) -> None:
-        if new is not None and new.final and new.status.job_uid:
+        if new is not None and new.final and new.status.job_uid and self._has_final_receipt(new.status.job_uid):
             self.forget_job(new.status.job_uid)
         elif new is None and old is not None and old.final and self.jobs.find("uid", old.status.job_uid):
             self._outlived.add(old.status.job_uid)

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from devtools.cluster import manifests
 from devtools.cluster.places import ROOT
 from devtools.simulation import workloads
+from devtools.simulation.job_controller import delete_orphaning
 from devtools.simulation.timeline import Timeline
 from devtools.simulation.webhook import Webhook
-from devtools.simulation.world import NAMESPACE, finished
+from devtools.simulation.world import NAMESPACE, Replica, finished
 from runreceipt.model import names
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.batch import CronJob, Job, JobStatus
@@ -244,3 +245,16 @@ def test_a_read_that_is_older_than_a_job_does_not_show_its_cronjob_to_be_gone():
     finished(turn)
     spec = receipt(story.until("18:00:00"), "run").spec
     assert (spec.queue, spec.duplicate_key) == ("posts", "2026-12-24")
+
+
+def test_a_job_that_got_a_second_receipt_as_it_was_orphaned_still_frees_its_lock():
+    story = Timeline()
+    story.add("feed", "0 18 * * *", takes=60, guard=True, settings=DB)
+    behind = Replica(story.until("17:59:59").world, None, story.installed_at)
+    story.world.wait(seconds=1)
+    workloads.schedule_jobs(story.world, Webhook(story.world).add_job)
+    delete_orphaning(story.world, story.until("18:00:10").world.get(CronJob, "feed"))
+    behind.hear([Job])
+    finished(behind.reconcile("feed"))
+    assert len(story.until("18:00:30").receipts()) == 2
+    assert [one.final for one in story.until("18:05:00").receipts()] == [True, True]
