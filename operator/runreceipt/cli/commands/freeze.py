@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from runreceipt.cli import label_selectors
@@ -75,9 +75,10 @@ def end_of(until: Moment, zone_names: Sequence[str], now: datetime) -> datetime:
     return end
 
 
-def _until(session: Session, cronjobs: Sequence[CronJob]) -> datetime | None:
+def _until(session: Session, cronjobs: Sequence[CronJob]) -> datetime:
     if (until := session.options.until) is None:
-        return None
+        length: timedelta = session.options.length
+        return session.now + length
     names = ["UTC"] if until.zone else zones.names_of(session, cronjobs, session.list(RunReceipt, session.scope))
     try:
         return end_of(until, names, session.now)
@@ -137,7 +138,7 @@ def run(session: Session) -> int:
 
     # The question for the reason may have taken a while.
     session.now = datetime.now(session.now.tzinfo).replace(microsecond=0)
-    until = _until(session, held) or session.now + options.length
+    until = _until(session, held)
     freeze = _create(session, FreezeSpec(until=until, reason=why, cron_jobs=scope.names, selector=scope.selector))
     # Only now are the receipts complete: the leader stores every start that it had decided on before it confirms.
     keys = {cronjob.key for cronjob in cronjobs}
