@@ -220,7 +220,7 @@ def _pace(service: Service) -> Figure:
         )
         return name, [(key, json.dumps(model | state)) for state in states]
 
-    def write() -> None:
+    def write() -> float:
         began, running = time.time(), list[tuple[str, list[seed.Entry]]]()
         for second in range(61):
             time.sleep(max(0, began + second - time.time()))
@@ -229,6 +229,7 @@ def _pace(service: Service) -> Figure:
             seed.store(service.plane, [*(both[1] for _, both in running), *(both[0] for _, both in starting)])
             written.update({name: sent for name, _ in running})
             running = starting
+        return time.time() - began
 
     before, began = process_usage.cpu_seconds(service.local.process), time.time()
     with ThreadPoolExecutor(1) as thread, service.sql() as connection:
@@ -242,11 +243,13 @@ def _pace(service: Service) -> Figure:
                 ).fetchall():
                     delays.append(time.time() - written.pop(name))
             time.sleep(0.1)
-        writing.result()
+        took = writing.result()
     cpu = process_usage.cpu_seconds(service.local.process) - before
-    beside = f"{len(delays):,} runs in {time.time() - began:.0f} s, median {statistics.median(delays):.2f} s"
+    beside = f"{len(delays):,} runs in {took:.0f} s, median {statistics.median(delays):.2f} s"
     beside += f"; {cpu:.1f} s of the service's CPU; load {os.getloadavg()[0]:.1f}"
-    return Figure("From a run's end to its archiving, slowest", max(delays), "s", 5, beside)
+    kept_pace = took <= 66
+    beside += "" if kept_pace else "; the runs could not be written fast enough to test the target"
+    return Figure("From a run's end to its archiving, slowest", max(delays), "s", 5 if kept_pace else None, beside)
 
 
 def measure(size: int) -> Iterator[Figure]:
