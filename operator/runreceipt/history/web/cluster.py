@@ -13,7 +13,7 @@ from runreceipt.model.builtin.batch import CronJob
 from runreceipt.model.effect import SideEffect
 from runreceipt.model.freeze import Freeze
 from runreceipt.model.policy import Policy
-from runreceipt.model.receipt import HoldMode, Phase, RunReceipt
+from runreceipt.model.receipt import HoldMode, Phase, Reason, RunReceipt
 from runreceipt.rules.gate.freeze import Span
 from runreceipt.rules.troubles.subject import Caches, Fleet, Key, Subject
 from runreceipt.views import by_cronjob
@@ -79,13 +79,15 @@ def state_of(account: Account) -> str:
         return account.severity.value
     if account.subject.deleted:
         return "deleted"
-    if any(not receipt.final for receipt in account.receipts):
-        return "active"
-    if account.subject.suspended:
+    # The slot of a suspended CronJob waits too, until it is skipped.
+    active = any(not r.final and r.status.reason != Reason.SUSPENDED for r in account.receipts)
+    if account.subject.suspended and not active:
         return "suspended"
-    if account.focus is None:
+    if (focus := account.focus) is None:
         return "new"
-    return "ok" if account.focus.status.phase == Phase.SUCCEEDED else "behind"
+    if focus.final and focus.status.phase != Phase.SUCCEEDED:
+        return "behind"
+    return "active" if active else "ok"
 
 
 class Cluster:

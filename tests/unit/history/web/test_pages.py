@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 import pytest
 from msgspec.structs import replace
 
+from devtools.simulation.workloads import edit_cronjob
 from runreceipt.cli.commands import explain
 from runreceipt.history.web import looks
 from runreceipt.model.builtin.batch import CronJob
@@ -61,6 +62,12 @@ def test_the_fleet_follows_changes_and_the_passing_of_time(own_site):
     site.story.until("19:02:00")
     assert site.read("/?state=ok").rows == []
     assert "report" in site.read("/?state=warning").rows + site.read("/?state=critical").rows
+
+
+def test_a_suspended_cronjob_is_not_shown_as_waiting(own_site):
+    edit_cronjob(own_site.story.world, "report", suspend=True)
+    assert own_site.story.until("18:41:00").receipts("report")[-1].status.phase == Phase.WAITING
+    assert own_site.read("/?state=suspended").rows == ["report"]
 
 
 def test_a_receipts_page_says_all_that_explain_says(site):
