@@ -56,6 +56,14 @@ MUTANTS = [
         _GATE + "test_a_job_that_is_heard_of_before_a_change_to_its_lock_waits_for_that_lock",
     ),
     Mutant(
+        "read-older-than-job",
+        "An uncached read that was made before a Job was heard of says nothing about that Job's settings.",
+        "controllers/cronjobs.py",
+        "{job.uid for job in snapshot.jobs} - heard",
+        "set()",
+        _GATE + "test_a_read_that_is_older_than_a_job_does_not_show_its_cronjob_to_be_gone",
+    ),
+    Mutant(
         "deleted-policy-trusted",
         "Settings are not current while the cache has a policy that has been deleted.",
         "rules/gate/admitted.py",
