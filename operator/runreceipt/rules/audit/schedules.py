@@ -8,10 +8,10 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from runreceipt.formats import cron
-from runreceipt.formats.durations import show
 from runreceipt.model import names
 from runreceipt.rules.audit.checks import Finding
 from runreceipt.rules.audit.inventory import Subject, slots
+from runreceipt.rules.settings import never_runs
 
 _DAY = timedelta(days=1)
 
@@ -24,13 +24,8 @@ def cannot_run(subject: Subject, now: datetime) -> Iterator[Finding]:
     if schedule.zone_in_text:
         message = "the API server refuses a TZ= or CRON_TZ= prefix on a new CronJob"
         yield Finding(cronjob, "invalid-schedule", message, f"drop it, and set spec.timeZone to {schedule.zone.key}")
-    deadline = cronjob.spec.starting_deadline_seconds
-    if schedule.after(now) is None and not cronjob.spec.suspend:
-        fix = "mend spec.schedule, or set spec.suspend if it is only run by hand"
-        yield Finding(cronjob, "never-runs", f"no date matches the schedule {cronjob.spec.schedule!r}", fix)
-    elif deadline is not None and deadline < (schedule.every.total_seconds() if schedule.every else 1):
-        fix = f"raise it above {show(schedule.every) if schedule.every else '10'}, or remove it"
-        yield Finding(cronjob, "never-runs", f"no slot can start within startingDeadlineSeconds: {deadline}", fix)
+    if fault := never_runs.find(cronjob, schedule, now):
+        yield Finding(cronjob, never_runs.CHECK, *fault)
 
 
 def clock_changes(subject: Subject, now: datetime) -> Iterator[Finding]:
