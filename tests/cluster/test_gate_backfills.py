@@ -53,6 +53,7 @@ def test_each_job_is_told_its_slot_across_a_change_of_clocks_and_a_live_slot_goe
     assert world.posts == told
 
 
+@pytest.mark.slow
 def test_a_cancelled_backfill_starts_nothing_and_a_bad_range_is_refused(kube, wait_for):
     kube.create(worker("report", "true", schedule="0 0 1 * *", pod=NOWHERE))
     kube.create(cronjob("plain", schedule="0 0 1 1 *"))

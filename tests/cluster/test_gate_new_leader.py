@@ -14,7 +14,17 @@ from devtools.cluster.operators import LocalOperator
 from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
 from tests.cluster.test_retention import LONG_AGO, create_at
-from tests.support.gate_runs import await_counted, escalating, minutes_ago, noted, noted_time, plugin, size, worker
+from tests.support.gate_runs import (
+    await_counted,
+    escalating,
+    minutes_ago,
+    noted,
+    noted_time,
+    plugin,
+    reschedule,
+    size,
+    worker,
+)
 from tests.support.runs import PATIENCE, Run, Slot, shown
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("new-leader")]
@@ -133,7 +143,7 @@ def test_the_new_leader_gives_each_cronjob_the_same_offset(story):
     kube, offsets = story.spread.kube, []
     for before in story.spread.slots:
         name = before.receipt["spec"]["cronJob"]
-        kube.patch("cronjobs", name, {"spec": {"schedule": daily(minutes_ago(0))}})  # a newer slot is then due
+        reschedule(kube, name, daily(minutes_ago(0)))
         offsets.append(offset(Slot(kube, name, after=before)))
     assert offsets == story.spread.offsets
     assert len(set(offsets)) > 1

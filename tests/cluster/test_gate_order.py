@@ -17,6 +17,7 @@ from tests.support.gate_runs import (
     noted_time,
     plugin,
     replace_leader_at_full_size,
+    reschedule,
     size,
     worker,
 )
@@ -71,7 +72,7 @@ def test_an_upstream_receipt_is_kept_until_the_run_downstream_has_read_it(kube, 
     script, keyed = f"[ $JOB = {job_at('extract', slots[0])} ]", {"duplicate-key": "{date}"}
     done = Slot(kube, worker("extract", script, schedule=hourly(1), settings=keyed, spec=zone))
     assert done.end()["phase"] == "Succeeded"
-    kube.patch("cronjobs", "extract", {"spec": {"schedule": hourly(2)}})
+    reschedule(kube, "extract", hourly(2))
     awaited = Slot(kube, "extract", after=done)
     assert awaited.end()["reason"] == "Duplicate"
 
@@ -80,7 +81,8 @@ def test_an_upstream_receipt_is_kept_until_the_run_downstream_has_read_it(kube, 
     report = Slot(kube, "report")
     report.shows(reason="Frozen")
     unkeyed = {"annotations": {"runreceipt.dev/duplicate-key": None}}
-    kube.patch("cronjobs", "extract", {"metadata": unkeyed, "spec": {"schedule": hourly(3)}})
+    kube.patch("cronjobs", "extract", {"metadata": unkeyed})
+    reschedule(kube, "extract", hourly(3))
     assert Slot(kube, "extract", after=awaited).end()["phase"] == "Failed"
 
     plugin(kube, "unfreeze", "report")

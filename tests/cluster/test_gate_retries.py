@@ -5,7 +5,7 @@ import json
 import pytest
 
 from devtools.cluster.manifests import NOWHERE, daily
-from tests.support.gate_runs import escalating, job_at, minutes_ago, noted, worker
+from tests.support.gate_runs import escalating, job_at, minutes_ago, noted, reschedule, worker
 from tests.support.runs import PATIENCE, Run, Slot, pick
 
 pytestmark = [pytest.mark.pods, pytest.mark.slow]
@@ -78,7 +78,7 @@ def test_the_next_slot_waits_for_a_running_retry_even_under_allow(kube, world, w
     failed = Slot(kube, worker("feed", script, world, slot=earlier, settings=PUBLISHER, concurrency="Allow"))
     retry = f"{failed.job}-r1"
     wait_for(lambda: world.is_inside(retry), PATIENCE)
-    kube.patch("cronjobs", "feed", {"spec": {"schedule": daily(later)}})  # which makes a newer slot due at once
+    reschedule(kube, "feed", daily(later))
     following = Slot(kube, "feed", after=failed)
     following.shows(phase="Waiting", reason="LockHeld")
     for job in (retry, following.job):

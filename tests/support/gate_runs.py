@@ -1,7 +1,7 @@
 """What the cluster tests of retries, backfills, freezes, spreads, upstreams and seats share.
 
 They use the smallest sizes that show each point. With RUNRECEIPT_FULL_SIZE=1 they use large ones, replace the shared
-cluster's leader on the way, and also judge how long things take. Run them alone then, one at a time.
+cluster's leader on the way, and also judge how long things take. Run no other tests beside them then.
 """
 
 import os
@@ -29,10 +29,13 @@ def replace_leader_at_full_size(environment):
         def holder():
             return system.get("leases", f"{operator.name}-leader")["spec"].get("holderIdentity")
 
-        before = holder()
-        [pod] = [name for pod in operator.pods() if (name := pod["metadata"]["name"]) in before]
-        system.delete("pods", pod)
-        wait_for(lambda: holder() not in (None, "", before))
+        def leader():
+            live = (pod["metadata"] for pod in operator.pods() if "deletionTimestamp" not in pod["metadata"])
+            return next((pod["name"] for pod in live if pod["name"] in (holder() or "")), None)
+
+        before = wait_for(leader)
+        system.delete("pods", before)
+        wait_for(lambda: leader() not in (None, before))
 
 
 def minutes_ago(count):
@@ -42,6 +45,13 @@ def minutes_ago(count):
 def job_at(cronjob, slot):
     """The name that the CronJob controller gives a slot's Job."""
     return f"{cronjob}-{int(slot.timestamp()) // 60}"
+
+
+def reschedule(kube, cronjob, schedule):
+    """Give the CronJob a schedule under which a newer slot is already due, and have that slot started now."""
+    kube.patch("cronjobs", cronjob, {"spec": {"schedule": schedule}})
+    # After a change of schedule the controller sleeps until the next slot. Any other change wakes it.
+    kube.patch("cronjobs", cronjob, {"metadata": {"annotations": {"example.com/schedule": schedule}}})
 
 
 def worker(name, script, world=None, *, slot=None, settings=(), spec=(), **options):
