@@ -30,7 +30,7 @@ def cronjob_is_gone(run: Candidate) -> Finding | None:
         snapshot.uncached.read(CronJob, snapshot.namespace, snapshot.name)  # if it exists, the next snapshot has it
         return Wait(Reason.CRONJOB_GONE)  # the garbage collector is about to delete the Job, or to orphan it
     # An orphaned Job goes on under the settings in its receipt, if its CronJob was there to give them.
-    return Skip(Reason.CRONJOB_GONE) if cronjob is None and not run.receipt.spec.schedule else None
+    return Skip(Reason.CRONJOB_GONE) if not run.receipt.spec.schedule else None
 
 
 def setting_is_bad(run: Candidate) -> Finding | None:

@@ -258,3 +258,14 @@ def test_a_job_that_got_a_second_receipt_as_it_was_orphaned_still_frees_its_lock
     finished(behind.reconcile("feed"))
     assert len(story.until("18:00:30").receipts()) == 2
     assert [one.final for one in story.until("18:05:00").receipts()] == [True, True]
+
+
+def test_an_orphaned_job_whose_settings_were_never_read_does_not_start_under_a_new_cronjob(story):
+    cronjob = story.add("again", NEVER, guard=True, settings=DB)
+    Webhook(story.world).add_job(story.world, cronjob, "run")
+    story.replica.hear([Job])
+    delete_orphaning(story.world, cronjob)
+    finished(story.replica.reconcile("again"))
+    story.add("again", NEVER, guard=True, settings=DB)
+    story.settle()
+    assert state(story, "run") == ("Skipped", "CronJobGone")
