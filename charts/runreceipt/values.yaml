@@ -26,7 +26,7 @@ sidecar:
   # A smaller image for guarded pods, from `docker build --target sidecar`. No repository means the operator's image.
   image:
     repository: ""
-    # Defaults to the operator's tag.
+    # Defaults to the operator's tag. The image must be of the operator's version.
     tag: ""
     digest: ""
   # For a Burstable pod. Empty means requests of 10m and 32Mi, and limits of 500m and 64Mi.

@@ -18,7 +18,7 @@ def token_for(kube: Kube, pod: Object, audience: str = "runreceipt.dev", *, boun
 
 
 class Caller:
-    """It has the address and the CA that were injected into the pod, and by default the pod's own token."""
+    """It has the address and the fingerprint that were injected into the pod, and by default the pod's own token."""
 
     def __init__(self, kube: Kube, pod: Object, token: str | None = None) -> None:
         variables = {entry["name"]: entry.get("value") for entry in pod["spec"]["initContainers"][0]["env"]}
@@ -26,9 +26,16 @@ class Caller:
         host, _, port = config["operator"].rpartition(":")
         self._token = token_for(kube, pod) if token is None else token
         trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        trust.load_verify_locations(cadata=config["ca"])
+        trust.check_hostname, trust.verify_mode = False, ssl.CERT_NONE
         self._pool = urllib3.HTTPSConnectionPool(
-            host, int(port), server_hostname=config["serverName"], ssl_context=trust, retries=False, timeout=60
+            host,
+            int(port),
+            server_hostname=config["serverName"],
+            ssl_context=trust,
+            cert_reqs="NONE",
+            assert_fingerprint=config["fingerprint"],
+            retries=False,
+            timeout=60,
         )
 
     def __enter__(self) -> Self:

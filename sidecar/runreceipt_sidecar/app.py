@@ -16,7 +16,7 @@ from runreceipt_sidecar.handoff import HandoffFile
 from runreceipt_sidecar.http_api import ApiHandler
 from runreceipt_sidecar.ledger import Ledger
 from runreceipt_sidecar.locks import Locks
-from runreceipt_sidecar.operator_client import Uplink
+from runreceipt_sidecar.operator_client import Trust, Uplink
 from runreceipt_sidecar.relay import Relay
 from runreceipt_sidecar.store import Store, replace_file
 
@@ -35,7 +35,8 @@ class App:
         patience = settings.get("patienceSeconds", PATIENCE_SECONDS)
         self._store = store = Store(f"{root}/state/state.json", message_path, settings["messageBytes"])
         addresses = Addresses(settings["operator"], settings.get("service", ""))
-        uplink = Uplink(addresses, settings["serverName"], settings["ca"], f"{root}/pod/token")
+        trust = Trust(settings["serverName"], settings.get("fingerprint", ""), settings.get("ca", ""))
+        uplink = Uplink(addresses, trust, f"{root}/pod/token")
         self._handoff = HandoffFile(store, f"{self._shared}/handoff.json", f"{root}/pod")
         self._relay = relay = Relay(store, uplink, self._handoff)
         locks, ledger = Locks(store, relay, self._handoff, patience), Ledger(store, uplink, relay, patience)

@@ -1,5 +1,6 @@
 """Requests to the operator, over TLS connections that are kept alive."""
 
+import hashlib
 import http.client
 import json
 import select
@@ -28,14 +29,29 @@ class Absent(Exception):
     """No answer that settles anything. The request may or may not have been carried out."""
 
 
-class Uplink:
-    def __init__(self, addresses: Addresses, server_name: str, ca: str, token_path: str) -> None:
-        self._addresses = addresses
-        self._server_name = server_name
-        self._token_path = token_path
+class Trust:
+    """How the operator is known: by its certificate's SHA-256, or by its CA if release 0.1.0 configured the sidecar."""
+
+    def __init__(self, server_name: str, fingerprint: str, ca: str) -> None:
+        self.server_name, self._fingerprint = server_name, fingerprint
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        with log.surviving("loading the operator's CA"):
-            self._tls.load_verify_locations(cadata=ca)
+        if fingerprint:
+            self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
+        else:
+            with log.surviving("loading the operator's CA"):
+                self._tls.load_verify_locations(cadata=ca)
+
+    def secure(self, plain: socket.socket) -> ssl.SSLSocket:
+        secured = self._tls.wrap_socket(plain, server_hostname=self.server_name)
+        if self._fingerprint and hashlib.sha256(secured.getpeercert(True) or b"").hexdigest() != self._fingerprint:
+            secured.close()
+            raise ssl.SSLCertVerificationError("the server's certificate is not the one that this Job was created with")
+        return secured
+
+
+class Uplink:
+    def __init__(self, addresses: Addresses, trust: Trust, token_path: str) -> None:
+        self._addresses, self._trust, self._token_path = addresses, trust, token_path
         self._idle: list[http.client.HTTPConnection] = []
         self._slots = threading.Semaphore(CONNECTIONS)
         # The latest request got no answer, so calls that can do without one need not wait for it.
@@ -111,10 +127,10 @@ class Uplink:
         with self._addresses.attempt() as address, socket.create_connection(address, connect_timeout) as plain:
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             plain.settimeout(timeout)
-            connection = http.client.HTTPConnection(self._server_name)
+            connection = http.client.HTTPConnection(self._trust.server_name)
             # Left to itself it would reconnect in the clear.
             connection.auto_open = 0
-            connection.sock = self._tls.wrap_socket(plain, server_hostname=self._server_name)
+            connection.sock = self._trust.secure(plain)
         return connection
 
 

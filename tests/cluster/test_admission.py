@@ -52,6 +52,14 @@ def test_a_job_that_someone_else_starts_is_left_alone_and_loses_a_copied_grant(k
         assert job["metadata"]["annotations"] == {"note": "kept"}
 
 
+def test_only_a_scheduled_job_loses_its_managed_fields(kube, cronjob):
+    owner = kube.create(cronjob(schedule=YEARLY, guard=True))
+    slot = {"batch.kubernetes.io/cronjob-scheduled-timestamp": "2026-01-01T00:00:00Z"}
+    scheduled = kube.create(job_of(owner, "job-29453760", annotations=slot), dry_run=True)
+    assert (gate(scheduled), "managedFields" in scheduled["metadata"]) == (HELD, False)
+    assert kube.create(job_of(owner), dry_run=True)["metadata"]["managedFields"]
+
+
 def test_a_job_that_passes_the_guard_twice_is_the_same(kube, cronjob):
     owner = kube.create(cronjob(schedule=YEARLY, guard=True, env={"A": "b"}))
     once = kube.create(job_of(owner), dry_run=True)
@@ -86,7 +94,7 @@ def test_the_sidecar_fits_the_namespaces_limit_range(kube, cronjob, wait_for):
     wait_for(lambda: sidecar()["resources"]["requests"]["memory"] in ("100Mi", str(100 * 2**20)))
     config = json.loads(next(one["value"] for one in sidecar()["env"] if one["name"] == "RUNRECEIPT_CONFIG"))
     assert re.fullmatch(r"[\d.]+:\d+", config["operator"])
-    assert config["ca"].count("BEGIN CERTIFICATE") == 1
+    assert re.fullmatch(r"[0-9a-f]{64}", config["fingerprint"])
 
 
 def test_a_bad_value_is_refused_and_a_stray_name_is_warned_of(kube, cronjob):

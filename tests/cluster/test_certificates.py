@@ -16,6 +16,7 @@ from devtools.cluster.manifests import YEARLY, cronjob
 from devtools.cluster.operators import LocalOperator
 from devtools.cluster.waiting import wait_for
 from runreceipt.certificates import keyring
+from runreceipt_sidecar.operator_client import Trust
 
 SECRET = "runreceipt-tls"
 CONFIGURATIONS = {"guard": "mutating", "actions": "mutating", "settings": "validating", "policies": "validating"}
@@ -87,6 +88,15 @@ def never_failing(*calls):
     assert failures == []
 
 
+def connect_as_sidecar(port, config):
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as plain:
+        Trust(config["serverName"], config["fingerprint"], "").secure(plain).close()
+
+
+def ca_of(system, config):
+    return next(one["ca"] for one in ring(system) if config["serverName"].startswith(one["id"] + "."))
+
+
 @pytest.mark.slow
 def test_two_replicas_through_a_rotation_and_the_loss_of_their_secret(control_plane):
     plane = control_plane()
@@ -100,10 +110,12 @@ def test_two_replicas_through_a_rotation_and_the_loss_of_their_secret(control_pl
     inject = guarded_cronjob(kube)
     wait_for(lambda: [one["stage"] for one in ring(system)] == ["Trusted"])
     old = inject()
+    old_ca = ca_of(system, old)
 
     def as_an_old_sidecar():
         for replica in (first, second):
-            connect(replica.port, old["ca"], old["serverName"]).close()
+            connect_as_sidecar(replica.port, old)
+            connect(replica.port, old_ca, old["serverName"]).close()  # as that of release 0.1.0
 
     def as_a_new_api_server():
         for bundle in bundles(plane.kube):
@@ -112,8 +124,9 @@ def test_two_replicas_through_a_rotation_and_the_loss_of_their_secret(control_pl
 
     with never_failing(inject, as_an_old_sidecar, as_a_new_api_server):
         system.kubectl("annotate", "secret", SECRET, "runreceipt.dev/rotate=now")
-        new = wait_for(lambda: (found := inject())["ca"] != old["ca"] and found)
-        assert bundles(kube) == {old["ca"] + new["ca"]}
+        new = wait_for(lambda: (found := inject())["fingerprint"] != old["fingerprint"] and found)
+        new_ca = ca_of(system, new)
+        assert bundles(kube) == {old_ca + new_ca}
         before = ring(system)
         assert len(before) == 2
 
@@ -121,7 +134,7 @@ def test_two_replicas_through_a_rotation_and_the_loss_of_their_secret(control_pl
         wait_for(lambda: [one["key"] for one in ring(system)] == [one["key"] for one in before])
         system.patch("secrets", SECRET, {"stringData": {"keyring.json": "[{}]"}})
         wait_for(lambda: [one["key"] for one in ring(system)] == [one["key"] for one in before])
-    wait_for(lambda: bundles(kube) == {new["ca"]}, 300, every=3)
+    wait_for(lambda: bundles(kube) == {new_ca}, 300, every=3)
     as_an_old_sidecar()
     as_a_new_api_server()
 
@@ -131,18 +144,18 @@ def test_two_replicas_through_a_rotation_and_the_loss_of_their_secret(control_pl
         "runreceipt-guard",
         [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}],
     )
-    wait_for(lambda: bundles(kube) == {new["ca"]} and works(inject))
+    wait_for(lambda: bundles(kube) == {new_ca} and works(inject))
 
     second.stop()
     first.stop()
     first.start()
-    connect(first.port, old["ca"], old["serverName"]).close()
+    connect_as_sidecar(first.port, old)
 
     first.stop()
     system.delete("secrets", SECRET)
     first.start()
     wait_for(lambda: works(inject))
-    assert not works(lambda: connect(first.port, new["ca"], new["serverName"]))
+    assert not works(lambda: connect_as_sidecar(first.port, new))
 
 
 def test_the_webhooks_follow_cert_managers_secret(control_plane):
@@ -165,10 +178,10 @@ def test_the_webhooks_follow_cert_managers_secret(control_plane):
     inject = guarded_cronjob(plane.kube.new_namespace())
     assert bundles(system) == {one.ca}
     sidecar = inject()
-    assert sidecar["ca"] == ring(system)[0]["ca"]
+    assert ca_of(system, sidecar) != one.ca
 
     def as_a_sidecar():
-        connect(operator.port, sidecar["ca"], sidecar["serverName"]).close()
+        connect_as_sidecar(operator.port, sidecar)
 
     with never_failing(inject, as_a_sidecar):
         store(two.certificate, one.key, two.ca)
@@ -193,6 +206,7 @@ def test_a_jobs_next_pod_is_heard_after_a_rotation_and_a_deleted_secret(kube, en
     system = kube.within(environment.operator.namespace)
     inject = guarded_cronjob(kube)
     old = inject()
+    old_ca = ca_of(system, old)
     script = """
         trap "exit 1" TERM
         "$RUNRECEIPT_BIN" once "$(hostname)" -- true
@@ -206,12 +220,12 @@ def test_a_jobs_next_pod_is_heard_after_a_rotation_and_a_deleted_secret(kube, en
 
     wait_for(committed)
     system.patch("secrets", SECRET, ROTATE)
-    wait_for(lambda: inject()["ca"] != old["ca"])
+    wait_for(lambda: inject()["fingerprint"] != old["fingerprint"])
     system.delete("secrets", SECRET)
-    wait_for(lambda: old["ca"] in [one["ca"] for one in ring(system)])
+    wait_for(lambda: old_ca in [one["ca"] for one in ring(system)])
     since = f"at-{int(datetime.now(UTC).timestamp())}"
     wait_for(lambda: kube.receipts("job")[0]["status"]["stages"][-1]["name"] > since)
 
-    # Its replacement has the old CA, and must make a new connection.
+    # Its replacement trusts the old certificate, and must make a new connection.
     kube.delete("pods", kube.pods_of("run")[0]["metadata"]["name"])
     wait_for(lambda: len(committed()) == 2)

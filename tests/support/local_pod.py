@@ -52,7 +52,7 @@ class LocalPod:
         self.config = {
             "operator": f"127.0.0.1:{self.operator.server_port}",
             "serverName": SERVER_NAME,
-            "ca": self.operator.ca,
+            "fingerprint": self.operator.fingerprint,
             "messageBytes": 4096,
             "messagePath": str(self.root / "message"),
             "apiPort": free_port(),

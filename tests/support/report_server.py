@@ -1,6 +1,7 @@
 """A small stand-in for the operator's report server. It decodes every request with the protocol's own types."""
 
 import contextlib
+import hashlib
 import socket
 import ssl
 import threading
@@ -62,6 +63,8 @@ class ReportServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         write_certificates(directory, "server", "CN=operator", [SERVER_NAME])
         self.ca = (directory / "ca.crt").read_text()
+        served = ssl.PEM_cert_to_DER_cert((directory / "server.crt").read_text())
+        self.fingerprint = hashlib.sha256(served).hexdigest()
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.load_cert_chain(directory / "server.crt", directory / "server.key")
         self.mutex = threading.Lock()

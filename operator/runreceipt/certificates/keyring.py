@@ -3,8 +3,10 @@
 A generation is a CA and the one serving certificate that it ever signs. The CA's key is thrown away at once.
 """
 
+import hashlib
 import ipaddress
 import secrets
+import ssl
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -21,7 +23,7 @@ from runreceipt.model.base import Shape
 from runreceipt.model.config import Config
 
 LIFETIME = timedelta(days=730)
-# A Job's pods trust the CA that it was created with, so this is also how long a Job is sure to be served.
+# A Job's pods trust the generation that it was created with, so this is also how long a Job is sure to be served.
 RENEW_BEFORE = timedelta(days=365)
 CLOCK_SKEW = timedelta(days=1)
 MOST_KEPT = 20
@@ -49,6 +51,11 @@ class Generation(Shape, kw_only=True):
     @property
     def server_name(self) -> str:
         return f"{self.id}.{SIDECAR_DOMAIN}"
+
+    @property
+    def fingerprint(self) -> str:
+        """The certificate's SHA-256. The CA signs nothing else, so trusting this is the same as trusting the CA."""
+        return hashlib.sha256(ssl.PEM_cert_to_DER_cert(self.certificate)).hexdigest()
 
 
 Ring = tuple[Generation, ...]

@@ -48,6 +48,9 @@ def admit(known: Known, uncached: Uncached, body: Mapping[str, Any], now: dateti
     held = eligibility.unmarked(body)
     annotations = {**(held["metadata"].get("annotations") or {}), names.CRONJOB: snapshot.name}
     held["metadata"] = held["metadata"] | {"annotations": annotations}
+    if job.slot is not None:
+        # Nobody applies a scheduled Job. With no record of who owns its fields, each later write of it costs less.
+        held["metadata"]["managedFields"] = []
     if cronjob is None:
         # Its CronJob has just been deleted. It waits for the garbage collector, and does not run unprotected.
         return Admission(held, held=True, locked=True)

@@ -14,6 +14,7 @@ from runreceipt.rules.guard import sidecar_resources, sidecar_security
 Json = dict[str, Any]
 
 COMMAND = "runreceipt-sidecar"
+CONFIG = "RUNRECEIPT_CONFIG"
 ROOT = "/runreceipt"
 # Below the ephemeral ports and the node ports, and assigned to nothing.
 API_PORT = 28741
@@ -36,8 +37,11 @@ class Sidecar:
     image: str
     pull_policy: str
     operator: str  # HOST:PORT
-    ca: str  # PEM
     server_name: str
+    # The SHA-256 of the certificate that the operator serves under that name.
+    fingerprint: str = ""
+    # That certificate's CA, as PEM, which is what the sidecar of release 0.1.0 reads.
+    ca: str = ""
     # The Service's DNS name, by which a sidecar finds the operator again if the address above changes.
     service: str = ""
     resources: Mapping[str, Any] | None = None
@@ -101,7 +105,7 @@ def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any
     config: Json = {
         "operator": sidecar.operator,
         "serverName": sidecar.server_name,
-        "ca": sidecar.ca,
+        **({"ca": sidecar.ca} if _reads_ca(ours) else {"fingerprint": sidecar.fingerprint}),
         "messageBytes": min(MESSAGE_BYTES, POD_MESSAGE_BYTES // (len(theirs) + 1 + UNSEEN_CONTAINERS)),
     }
     if sidecar.service:
@@ -114,11 +118,16 @@ def _inject(pod: Json, sidecar: Sidecar, limit_ranges: Sequence[Mapping[str, Any
         ours["ports"] = [{"name": METRICS_PORT_NAME, "containerPort": config["metricsPort"], "protocol": "TCP"}]
     else:
         ours.pop("ports", None)
-    _set_env(ours, {"RUNRECEIPT_CONFIG": json.dumps(config, separators=(",", ":"))})
+    _set_env(ours, {CONFIG: json.dumps(config, separators=(",", ":"))})
 
     shared = next(mount["name"] for mount in ours["volumeMounts"] if mount["mountPath"] == f"{ROOT}/shared")
     for container in theirs:
         _connect(container, shared, config.get("apiPort"))
+
+
+def _reads_ca(sidecar: Mapping[str, Any]) -> bool:
+    """A copy of a Job that release 0.1.0 guarded keeps that release's image."""
+    return any(one.get("name") == CONFIG and '"ca":' in (one.get("value") or "") for one in sidecar.get("env") or ())
 
 
 def is_sidecar(container: Mapping[str, Any]) -> bool:
