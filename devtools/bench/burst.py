@@ -1,66 +1,102 @@
-"""Many CronJobs due in one minute, guarded against plain, each on a control plane of its own."""
+"""Many CronJobs due in one minute: observed, guarded with and without the sidecar, and then plain."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
-from devtools.bench import process_usage
-from devtools.bench.event_times import JobTimes, ReceiptTimes
+from devtools.bench import process_usage, seed
+from devtools.bench.event_times import JobTimes, Times
 from devtools.bench.figures import Figure, p99
-from devtools.bench.fleet import FAST, Fleet, fleet
+from devtools.bench.fleet import FAST, SERVED, Fleet, fleet
+from devtools.cluster.component import Component
+from devtools.cluster.kube import Object
 from devtools.cluster.watch import watching
+from runreceipt.model import names
+
+MOST_DUE = 1000
+SCOPE = {"namespaceSelector": {"matchLabels": SERVED}}
+UNGUARDED: Object = {"spec": {"jobTemplate": {"metadata": {"labels": {names.GUARD: None}}}}}
+NO_SIDECAR: Object = {"metadata": {"annotations": {names.PREFIX + "sidecar": "false"}}}
+
+
+def _note_added(times: Times, change: str, obj: Object) -> None:
+    if change == "ADDED":
+        times.note(obj["metadata"]["name"])
 
 
 class Burst:
-    def __init__(self, made: Fleet, count: int, *, guarded: bool) -> None:
-        plane, self.jobs, self.receipts = made.plane, JobTimes(), ReceiptTimes()
-        processes = [plane.api_server, plane.etcd, plane.controller_manager, *[made.operator.process] * guarded]
-        slot = made.make_due(made.spread(count))
+    """Each burst has namespaces of its own. Its pods stay pending, so the operator then ceases to serve them."""
+
+    def __init__(self, made: Fleet, numbers: range, change: Object, ours: list[Component]) -> None:
+        plane, count = made.plane, len(numbers)
+        jobs, named, receipts, pods = JobTimes(), Times(), Times(), Times()
+        processes = [plane.api_server, plane.etcd, plane.controller_manager, *ours]
+        slot = made.make_due(numbers, change=change)
+
+        def note_job(change: str, job: Object) -> None:
+            jobs(change, job)
+            _note_added(named, change, job)
+
         with (
-            watching(made.kube, "jobs", self.jobs, metadata_only=True),
-            watching(made.kube, "runreceipts", self.receipts),
+            watching(made.kube, "jobs", note_job, metadata_only=True),
+            watching(made.kube, "runreceipts", partial(_note_added, receipts), metadata_only=True),
+            watching(made.kube, "pods", partial(_note_added, pods), metadata_only=True),
         ):
             time.sleep(max(0, slot - time.time()))
             before = {process: process_usage.cpu_seconds(process) for process in processes}
-            awaited = self.jobs.resumed if guarded else self.jobs.created
-            awaited.wait(count, "Jobs")
+            free = jobs.created if change is UNGUARDED else jobs.resumed
+            free.wait(count, "Jobs")
             used = {process.name: process_usage.cpu_seconds(process) - before[process] for process in processes}
-            self.receipts.written.wait(count * guarded, "receipts")
-        self.seconds = max(awaited.values()) - slot
+            pods.wait(count, "pods", 900)
+            receipts.wait(count * bool(ours), "receipts")
+        self.last_job, self.last_pod = max(free.values()) - slot, max(pods.values()) - slot
+        self.receipt_waits = sorted(receipts[name] - at for name, at in named.items()) if ours else []
         self.cpu = ", ".join(f"{name} {seconds:.1f}" for name, seconds in used.items())
+        for namespace in {seed.place(number)[0] for number in numbers}:
+            made.kube.patch("namespaces", namespace, {"metadata": {"labels": dict.fromkeys(SERVED)}})
 
 
-def _compare(size: int, rate: Sequence[str], label: str, ratio: float, latency: float) -> Iterator[Figure]:
-    count = min(size, 1000)
-    with fleet(size, rate=rate) as made:
-        for kind in ("mutatingwebhookconfigurations", "validatingwebhookconfigurations"):
-            for configuration in made.kube.list(kind):
-                made.kube.delete(kind, configuration["metadata"]["name"])
-        plain = Burst(made, count, guarded=False)
-    with fleet(size, rate=rate) as made:
-        made.start_operator()
-        ours = Burst(made, count, guarded=True)
-        peak = process_usage.mebibytes(made.operator.process, "VmHWM")
-    yield Figure(
-        f"{count:,} of {size:,} CronJobs due at once, {label}",
-        ours.seconds / plain.seconds,
-        "x",
-        ratio,
-        f"last guarded Job resumed after {ours.seconds:.1f} s (CPU seconds: {ours.cpu}; operator's peak {peak:.0f} MiB)"
-        f"; last plain Job created after {plain.seconds:.1f} s (CPU seconds: {plain.cpu})",
+def _bursts(made: Fleet, changes: list[Object]) -> list[Burst]:
+    """One for each change, and then the baseline, with no operator, history service or webhook."""
+    namespaces = made.size // seed.PER_NAMESPACE // (len(changes) + 1)
+    count = min(MOST_DUE, namespaces * seed.PER_NAMESPACE)
+    *groups, last = (range(n * count, (n + 1) * count) for n in range(len(changes) + 1))
+    ours = [made.operator.process, made.history.process]
+    made.start_operator()
+    bursts = [Burst(made, group, change, ours) for group, change in zip(groups, changes, strict=True)]
+    for process in ours:
+        process.kill()
+    for kind in ("mutatingwebhookconfigurations", "validatingwebhookconfigurations"):
+        for configuration in made.kube.list(kind):
+            made.kube.delete(kind, configuration["metadata"]["name"])
+    return [*bursts, Burst(made, last, UNGUARDED, [])]
+
+
+def _last_job(name: str, ours: Burst, plain: Burst, target: float) -> Figure:
+    beside = f"after {ours.last_job:.1f} s (CPU seconds: {ours.cpu}); plain, {plain.last_job:.1f} s ({plain.cpu})"
+    return Figure(
+        f"{len(ours.receipt_waits):,} due at once {name}", ours.last_job / plain.last_job, "x", target, beside
     )
-    waits = [ours.receipts.written[uid] - created for uid, created in ours.jobs.created.items()]
-    yield Figure(
-        f"From a Job's event to its receipt, p99, {label}",
-        p99(waits),
-        "s",
-        latency,
-        f"median {sorted(waits)[len(waits) // 2]:.3f} s, longest {max(waits):.2f} s",
-    )
+
+
+def _guarded(rate: str, ours: Burst, plain: Burst, *, job: float, pod: float | None, wait: float) -> Iterator[Figure]:
+    yield _last_job(f"{rate}: the last guarded Job is resumed", ours, plain, job)
+    beside = f"after {ours.last_pod:.1f} s; plain, {plain.last_pod:.1f} s"
+    yield Figure(f"The last guarded pod exists, {rate}", ours.last_pod / plain.last_pod, "x", pod, beside)
+    waits = ours.receipt_waits
+    beside = f"median {waits[len(waits) // 2]:.3f} s, longest {waits[-1]:.2f} s"
+    yield Figure(f"From a Job's event to its receipt, p99, {rate}", p99(waits), "s", wait, beside)
 
 
 def default_rate(size: int) -> Iterator[Figure]:
-    return _compare(size, (), "at the controller manager's default rate", ratio=1.05, latency=1)
+    with fleet(max(size, 2 * seed.PER_NAMESPACE), rate=(), values=SCOPE) as made:
+        guarded, plain = _bursts(made, [{}])
+    yield from _guarded("at the controller manager's default rate", guarded, plain, job=1.05, pod=1.05, wait=1)
 
 
 def fast(size: int) -> Iterator[Figure]:
-    return _compare(size, FAST, "at 500 QPS", ratio=2.5, latency=2)
+    with fleet(max(size, 4 * seed.PER_NAMESPACE), rate=FAST, values=SCOPE) as made:
+        observed, bare, guarded, plain = _bursts(made, [UNGUARDED, NO_SIDECAR, {}])
+    yield from _guarded("at 500 QPS", guarded, plain, job=2.5, pod=None, wait=2)
+    yield _last_job("at 500 QPS, with no sidecar: the last Job is resumed", bare, plain, 2)
+    yield _last_job("at 500 QPS, only observed: the last Job is created", observed, plain, 1.3)

@@ -1,7 +1,7 @@
 """A measured figure, beside its baseline and its target."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -21,6 +21,15 @@ class Figure(NamedTuple):
         verdict = "" if self.target is None else "MISS" if self.missed else "ok"
         target = "" if self.target is None else f" (target: at most {self.target:.4g} {self.unit})"
         return f"{verdict:4} {self.name}: {self.value:.4g} {self.unit}{target}\n       {self.beside}"
+
+
+def median_of(rounds: int, measure: Callable[[], Iterable[Figure]]) -> Iterator[Figure]:
+    """Measure that many times. Of each figure, give the round with the median value, and the range of all rounds."""
+    for same in zip(*[list(measure()) for _ in range(rounds)], strict=True):
+        ordered = sorted(same, key=lambda figure: figure.value)
+        median = ordered[rounds // 2]
+        spread = f"median of {rounds} rounds, from {ordered[0].value:.4g} to {ordered[-1].value:.4g}; in that round: "
+        yield median._replace(beside=spread * (rounds > 1) + median.beside)
 
 
 def p99(values: Iterable[float]) -> float:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from devtools.bench import process_usage, seed
+from devtools.cluster import chart, history
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.kube import Object
 from devtools.cluster.manifests import daily
@@ -19,6 +20,8 @@ from devtools.cluster.stand_in import StandInKubelet
 from devtools.cluster.waiting import wait_for
 
 FAST = ("--kube-api-qps=500", "--kube-api-burst=500")
+# The label of the namespaces that hold the fleet.
+SERVED = {"fleet": "served"}
 OPERATOR = "system:serviceaccount:runreceipt-system:runreceipt"
 AUDIT_OPERATOR = {
     "apiVersion": "audit.k8s.io/v1",
@@ -29,13 +32,18 @@ AUDIT_OPERATOR = {
 
 
 class Fleet:
-    def __init__(self, plane: ControlPlane, size: int) -> None:
+    def __init__(self, plane: ControlPlane, size: int, values: chart.Values | None = None) -> None:
         self.plane, self.size, self.kube = plane, size, plane.kube
-        self.operator = LocalOperator(plane).install({"retention": {"recent": seed.RECEIPTS_EACH}})
+        values = {"retention": {"recent": seed.RECEIPTS_EACH}, **history.ON, **(values or {})}
+        self.operator = LocalOperator(plane).install(values)
+        self.history = history.LocalHistory(self.operator, values)
 
     def start_operator(self) -> None:
+        """And the history service. Returns when both have caught up."""
+        self.history.process.start()
         self.operator.start()
-        process_usage.wait_quiet(self.operator.process)
+        self.history.wait_ready()
+        process_usage.wait_quiet(self.operator.process, self.history.process)
 
     def scrape(self) -> None:
         fetch(self.operator.metrics_urls()[0])
@@ -44,21 +52,26 @@ class Fleet:
         """That many CronJobs, from all namespaces."""
         return [number * self.size // count for number in range(count)]
 
-    def make_due(self, *minutes: Sequence[int]) -> float:
-        """Reschedule each group of CronJobs for one of the coming minutes, and return when the first begins."""
-        first = (time.time() + 5 + len(minutes[0]) / 80) // 60 * 60 + 60
+    def make_due(self, *minutes: Sequence[int], change: Object | None = None) -> float:
+        """Reschedule each group of CronJobs for one of the coming minutes, and return when the first begins.
+
+        `change` is a merge patch for each of them.
+        """
+        first = (time.time() + 5 + len(minutes[0]) / 100) // 60 * 60 + 60
         with ThreadPoolExecutor(8) as threads:
             for later, group in enumerate(minutes):
                 slot = first + 60 * later
-                list(threads.map(functools.partial(self._reschedule, slot=slot), group))
+                list(threads.map(functools.partial(self._reschedule, slot=slot, change=change or {}), group))
                 if time.time() > slot - 1:
                     raise HarnessError("The machine is too busy: a minute began before its CronJobs were rescheduled")
         return first
 
-    def _reschedule(self, number: int, slot: float) -> None:
+    def _reschedule(self, number: int, slot: float, change: Object) -> None:
         namespace, name = seed.place(number)
         schedule = daily(datetime.fromtimestamp(slot, UTC))
-        self.kube.patch("cronjobs", name, {"spec": {"schedule": schedule}}, namespace)
+        self.kube.patch(
+            "cronjobs", name, change | {"spec": {**change.get("spec", {}), "schedule": schedule}}, namespace
+        )
 
 
 def requests_of_operator(plane: ControlPlane, since: float) -> list[Object]:
@@ -73,7 +86,9 @@ def requests_of_operator(plane: ControlPlane, since: float) -> list[Object]:
 
 
 @contextmanager
-def fleet(size: int, *, rate: Sequence[str] = FAST, audit: bool = False) -> Iterator[Fleet]:
+def fleet(
+    size: int, *, rate: Sequence[str] = FAST, audit: bool = False, values: chart.Values | None = None
+) -> Iterator[Fleet]:
     """The operator is installed and not started. `rate` holds the controller manager's flags."""
     seed.original()
     say(f"Starting a control plane with {size:,} CronJobs")
@@ -82,11 +97,13 @@ def fleet(size: int, *, rate: Sequence[str] = FAST, audit: bool = False) -> Iter
         flags = [f"--audit-policy-file={policy.name}", f"--audit-log-path={plane.audit_log}"] if audit else []
         # Left alone, the pod collector would spend the run deleting the finished pods past its 12,500.
         plane.up(controller_flags=[*rate, "--terminated-pod-gc-threshold=0"], api_server_flags=flags)
-        made = Fleet(plane, size)
+        made = Fleet(plane, size, values)
         StandInKubelet(plane.kube)
         namespaces = {seed.place(number)[0] for number in range(size)}
         for namespace in namespaces:
-            plane.kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+            plane.kube.create(
+                {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": SERVED}}
+            )
         wait_for(lambda: all(plane.kube.get("sa", "default", namespace) for namespace in namespaces))
         if size:
             seed.restore(plane, seed.copies(size))

@@ -1,14 +1,18 @@
 """`./dev bench`: print each figure beside its baseline and its target, and fail on a miss."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
 
 from devtools.bench import (
     burst,
     footprint,
     history,
     huge_jobs,
+    hung_jobs,
     idle,
+    lock_line,
     many_keys,
     node,
     noisy_neighbour,
@@ -18,19 +22,23 @@ from devtools.bench import (
     steady,
     watchers,
 )
-from devtools.bench.figures import Figure
+from devtools.bench.figures import Figure, median_of
 from devtools.bench.fleet import fleet
+
+T = TypeVar("T")
 
 # Those of one group share a cluster, in this order.
 ON_FLEET = {
-    "cli": plugin.listing,
+    "cli": plugin.commands,
     "idle": idle.at_rest,
     "growth": steady.growth,
     "restart": restart.restart,
-    "handover": idle.handover,
+    "handover": lock_line.handover,
+    "waiters": lock_line.waiters,
     "noise": noisy_neighbour.neighbour,
+    "hung-jobs": hung_jobs.one_more,
 }
-ON_NODE = {"start": node.start, "sidecar": node.sidecar, "writes": node.writes}
+ON_NODE = {"start": node.start, "template": node.template, "sidecar": node.sidecar, "writes": node.writes}
 ALONE = {
     "burst": burst.default_rate,
     "fast-burst": burst.fast,
@@ -38,25 +46,29 @@ ALONE = {
     "footprint": footprint.footprint,
     "scrape": scrape.scrape,
     "history": history.measure,
-    "many-keys": many_keys.many_keys,
     "huge-jobs": huge_jobs.huge_jobs,
 }
-NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "soak"]
+NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "many-keys", "soak"]
+# These give counts and sizes, or take their own percentiles over many requests, so one round is enough.
+ONCE = ("waiters", "template", "writes", "footprint", "history", "huge-jobs")
 
 
-def measure(names: list[str], size: int, minutes: int) -> Iterator[Figure]:
-    if on_fleet := [ON_FLEET[name] for name in ON_FLEET if name in names]:
+def measure(names: list[str], size: int, minutes: int, rounds: int) -> Iterator[Figure]:
+    def each(group: Mapping[str, Callable[[T], Iterator[Figure]]], subject: T) -> Iterator[Figure]:
+        for name, benchmark in group.items():
+            if name in names:
+                yield from median_of(1 if name in ONCE else rounds, partial(benchmark, subject))
+
+    if ON_FLEET.keys() & names:
         with fleet(size, audit=True) as made:
             made.start_operator()
-            for of_fleet in on_fleet:
-                yield from of_fleet(made)
-    if on_node := [ON_NODE[name] for name in ON_NODE if name in names]:
+            yield from each(ON_FLEET, made)
+    if ON_NODE.keys() & names:
         with node.cluster() as plane:
-            for of_node in on_node:
-                yield from of_node(plane)
-    for name, alone in ALONE.items():
-        if name in names:
-            yield from alone(size)
+            yield from each(ON_NODE, plane)
+    yield from each(ALONE, size)
+    if "many-keys" in names:
+        yield from many_keys.many_keys(rounds)
     if "soak" in names:
         yield from steady.soak(size, minutes)
 
@@ -66,13 +78,16 @@ def main(argv: list[str]) -> int:
     parser.add_argument("names", nargs="*", type=str.lower, metavar="NAME", help=f"{', '.join(NAMES)} (default: all)")
     parser.add_argument("--size", type=int, default=5000, help="how many CronJobs (default: %(default)s)")
     parser.add_argument("--minutes", type=int, default=20, help="the length of the soak (default: %(default)s)")
+    parser.add_argument(
+        "--rounds", type=int, default=3, choices=(1, 3, 5), help="of each timed benchmark (default: %(default)s)"
+    )
     args = parser.parse_intermixed_args(argv)
     if unknown := [name for name in args.names if name not in NAMES]:
         parser.error(f"no benchmark is called {unknown[0]}; choose from {', '.join(NAMES)}")
     if args.size < 20 or not 2 <= args.minutes <= args.size:
         parser.error("--size must be at least 20, and --minutes between 2 and the size")
     missed = []
-    for figure in measure(args.names or NAMES, args.size, args.minutes):
+    for figure in measure(args.names or NAMES, args.size, args.minutes, args.rounds):
         print(figure, flush=True)
         missed += [figure.name] * figure.missed
     print("".join(f"\nMissed: {name}" for name in missed) or "\nNo target was missed.")

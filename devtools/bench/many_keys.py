@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 
 from devtools.bench import process_usage, seed
-from devtools.bench.figures import Figure
+from devtools.bench.figures import Figure, median_of
 from devtools.bench.fleet import fleet
 from devtools.cluster.kube import Kube
 from devtools.cluster.manifests import YEARLY, cronjob
@@ -41,11 +41,11 @@ def _end_of_run(kube: Kube, kubelet: StandInKubelet) -> float:
     pod = kubelet.start(kubelet.pod_of(kube.manual_job("job")["metadata"]["name"]))
     began = time.time()
     kubelet.finish(pod)
-    wait_for(lambda: not kube.get("leases", "runreceipt-job-job")["spec"].get("holderIdentity"), every=0.05)
+    wait_for(lambda: not kube.get("leases", "runreceipt-job-job")["spec"].get("holderIdentity"), every=0.01)
     return time.time() - began
 
 
-def many_keys(_size: int) -> Iterator[Figure]:
+def many_keys(rounds: int) -> Iterator[Figure]:
     with fleet(0) as made:
         plane, kube = made.plane, made.kube.within(NAMESPACE)
         plane.kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
@@ -53,7 +53,7 @@ def many_keys(_size: int) -> Iterator[Figure]:
         kube.create(cronjob(schedule=YEARLY, guard=True, settings={"queue": QUEUE}))
         kubelet = StandInKubelet(kube)
         made.start_operator()
-        bare = statistics.median(_end_of_run(kube, kubelet) for _ in range(RUNS))
+        bare = statistics.median(_end_of_run(kube, kubelet) for _ in range(rounds * RUNS))
 
         made.operator.stop()
         seed.restore(plane, map(_key, range(KEYS)))
@@ -65,6 +65,12 @@ def many_keys(_size: int) -> Iterator[Figure]:
         expired = [names.effect_name(QUEUE, str(number)) for number in range(EXPIRED)]
         wait_for(lambda: not any(kube.find("sideeffects", name) for name in expired), every=1)
         swept = time.time() - began
-        beside = statistics.median(_end_of_run(kube, kubelet) for _ in range(RUNS))
-    yield Figure(f"Ending a run beside {KEYS:,} keys", beside / bare, "x", 2, f"{beside:.3g} s against {bare:.3g} s")
+
+        def compare() -> Iterator[Figure]:
+            ours = statistics.median(_end_of_run(kube, kubelet) for _ in range(RUNS))
+            yield Figure(
+                f"Ending a run beside {KEYS:,} keys", ours / bare, "x", 2, f"{ours:.3g} s against {bare:.3g} s"
+            )
+
+        yield from median_of(rounds, compare)
     yield Figure(f"Removing {EXPIRED} expired keys among them", swept, "s", None, "from when the operator is ready")

@@ -1,6 +1,7 @@
 """What needs real pods: the sidecar's cost, and the writes of a whole run. The operator is the chart's."""
 
 import json
+import random
 import statistics
 import time
 from collections import Counter
@@ -18,7 +19,8 @@ from devtools.cluster.kube import Kube
 from devtools.cluster.shell import HarnessError
 from devtools.cluster.waiting import wait_for
 
-STARTS = 9
+STARTS = 5
+IDLE = "trap exit TERM; sleep 3600 & wait"
 RUNS = 5
 WRITES = ("create", "update", "patch", "delete")
 
@@ -44,18 +46,41 @@ def _output(kube: Kube, cronjob: str) -> str:
 
 
 def start(plane: ControlPlane) -> Iterator[Figure]:
-    kube = plane.kube.new_namespace("start")
-    times: dict[str, list[float]] = {"guarded": [], "plain": []}
+    """The third kind of Job is unguarded, and has a sidecar that does nothing. It shows what the kubelet adds."""
+    kube, chance = plane.kube.new_namespace("start"), random.Random()
+    idle = {"name": "idle", "image": manifests.BUSYBOX, "restartPolicy": "Always", "command": ["sh", "-c", IDLE]}
+    times: dict[str, list[float]] = {"guarded": [], "plain": [], "idle": []}
     for name in times:
         # The uptime is a clock that a pod shares with this process, and that busybox can read to 10 ms.
-        kube.create(manifests.cronjob(name, "cat /proc/uptime", schedule=manifests.YEARLY, guard=name == "guarded"))
+        pod = {"initContainers": [idle]} if name == "idle" else {}
+        script = "cat /proc/uptime"
+        kube.create(manifests.cronjob(name, script, schedule=manifests.YEARLY, guard=name == "guarded", pod=pod))
     for _ in range(STARTS):
         for name, taken in times.items():
+            time.sleep(chance.random())  # or each start would fall at the same point of the kubelet's one-second cycle
             began = float(Path("/proc/uptime").read_text().split()[0])
             taken.append(float(_output(kube, name).split()[0]) - began)
-    guarded, plain = map(statistics.median, times.values())
+    guarded, plain, with_idle = map(statistics.median, times.values())
     beside = f"from the Job's creation to its first line, medians of {STARTS}: {guarded:.2f} s against {plain:.2f} s"
-    yield Figure("Workload start, guarded with the sidecar, beyond plain", guarded - plain, "s", 2, beside)
+    beside += f"; unguarded with a sidecar that does nothing, {with_idle:.2f} s"
+    yield Figure("Workload start, guarded with the sidecar, against plain", guarded / plain, "x", 2.2, beside)
+
+
+def template(plane: ControlPlane) -> Iterator[Figure]:
+    kube, sizes = plane.kube.new_namespace("template"), []
+    for name in ("plain", "guarded"):
+        manifest = manifests.cronjob(name, schedule=manifests.YEARLY, guard=name == "guarded", pod=manifests.NOWHERE)
+        kube.create(manifest)
+        created = kube.manual_job(name, name)["spec"]["template"]
+        sizes.append(_bytes(created["spec"]))
+    handoff = wait_for(lambda: kube.get("jobs", "guarded")["spec"]["template"]["metadata"]["annotations"])
+    sidecar, volumes = (_bytes(created["spec"][part]) for part in ("initContainers", "volumes"))
+    beside = f"as JSON; the sidecar is {sidecar} and its volumes {volumes}; the resume adds {_bytes(handoff)} more"
+    yield Figure("Added to a Job's pod template by the webhook", sizes[1] - sizes[0], "B", 1250, beside)
+
+
+def _bytes(value: object) -> int:
+    return len(json.dumps(value, separators=(",", ":")))
 
 
 def sidecar(plane: ControlPlane) -> Iterator[Figure]:

@@ -1,32 +1,42 @@
-"""`kubectl receipts` against `kubectl get rr`, on one namespace of the fleet."""
+"""The plugin's commands against the `kubectl get` of what they read."""
 
 import compileall
-import statistics
 import time
 from collections.abc import Iterator
 
 from devtools.bench import seed
 from devtools.bench.figures import Figure
 from devtools.bench.fleet import Fleet
+from devtools.cluster.kube import Kube
 from devtools.cluster.places import ROOT
 
-ROUNDS = 7
+OVERVIEW_READS = "cronjobs,runreceipts,sideeffects"
+EXPLAIN_READS = f"{OVERVIEW_READS},runactions,runbackfills,runfreezes,clusterrunfreezes,runpolicies,clusterrunpolicies"
 
 
-def listing(made: Fleet) -> Iterator[Figure]:
+def _seconds(kube: Kube, *command: str) -> float:
+    began = time.time()
+    kube.kubectl(*command)
+    return time.time() - began
+
+
+def commands(made: Fleet) -> Iterator[Figure]:
     compileall.compile_dir(ROOT / "operator", quiet=1)  # as pip does when it installs the plugin
-    kube = made.kube.within(seed.place(0)[0])
-    times: dict[tuple[str, ...], list[float]] = {("receipts",): [], ("get", "rr"): []}
-    for _ in range(ROUNDS):
-        for command, taken in times.items():
-            began = time.time()
-            kube.kubectl(*command)
-            taken.append(time.time() - began)
-    ours, theirs = map(statistics.median, times.values())
+    namespace, name = seed.place(0)
+    kube, receipts = made.kube.within(namespace), min(made.size, seed.PER_NAMESPACE) * seed.RECEIPTS_EACH
+    kube.kubectl("get", "runactions")  # fills kubectl's discovery cache
+
+    ours, theirs = _seconds(kube, "receipts"), _seconds(kube, "get", "rr")
+    beside = f"{ours:.2f} s against {theirs:.2f} s"
+    yield Figure(f"kubectl receipts on {receipts:,} receipts, beyond kubectl get rr", ours - theirs, "s", 0.5, beside)
+
+    ours, theirs = _seconds(kube, "receipts", "-A"), _seconds(kube, "get", OVERVIEW_READS, "-A")
+    beside = f"{ours:.2f} s against {theirs:.2f} s"
+    yield Figure(f"kubectl receipts -A at {made.size:,}, against kubectl get", ours / theirs, "x", 1.5, beside)
+
+    ours, theirs = _seconds(kube, "receipts", "explain", name), _seconds(kube, "get", EXPLAIN_READS)
+    beside = f"{ours:.2f} s against {theirs:.2f} s"
+    yield Figure(f"kubectl receipts explain at {made.size:,}, against kubectl get", ours / theirs, "x", 1.5, beside)
     yield Figure(
-        f"kubectl receipts on {len(kube.receipts()):,} receipts, beyond kubectl get rr",
-        ours - theirs,
-        "s",
-        0.5,
-        f"medians of {ROUNDS}: {ours:.2f} s against {theirs:.2f} s",
+        f"kubectl receipts explain at {made.size:,}", ours, "s", 1.5, f"its namespace has {receipts:,} receipts"
     )

@@ -64,7 +64,7 @@ def restart(made: Fleet) -> Iterator[Figure]:
         bare = bare_list(kube)
 
         began = time.time()
-        operator.process.start(env={"POD_NAME": "successor"})
+        operator.process.start(env={"POD_NAME": f"successor-{began:.0f}"})
         uid = wait_for(lambda: _start(kube, first), every=0.2)["metadata"]["uid"]
         gate = wait_for(lambda: jobs.resumed[uid]) - began
         receipts.succeeded.wait(len(started), "runs to be settled")
