@@ -21,7 +21,9 @@ from runreceipt.model.lease import Lease
 from runreceipt.model.policy import Policy
 from runreceipt.model.receipt import RunReceipt
 from runreceipt.rules.facts import Get, ReadNeeded, Uncached
+from runreceipt.rules.locks import line
 from runreceipt.rules.reconcile.plan import Plan, plan
+from runreceipt.rules.reconcile.unchanged_runs import UnchangedRuns
 from runreceipt.rules.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ QUIET_FAILURES = 3
 COSTLY_SECONDS = 0.05
 # Added to each wake-up, so that the wall clock has surely reached it.
 WAKE_SLACK = 0.01
+# A handover of a lock is over within this time.
+BEHIND_SECONDS = 0.25
 
 
 class _SetAside(set[str]):
@@ -65,7 +69,7 @@ class CronJobs:
         """`report` tells a CronJob's owner what is in the operator's way."""
         self._report, self._cpu_clock = report, cpu_clock
         self._driver, self._cache, self._metrics, self._leading = driver, driver.cache, metrics, leading
-        self._set_aside = frozenset(set_aside)
+        self._set_aside, self._unchanged = frozenset(set_aside), UnchangedRuns()
         self.queue = WorkQueue(self.reconcile, workers=WORKERS, per_namespace=WORKERS_PER_NAMESPACE)
 
     def listen(self) -> None:
@@ -99,6 +103,16 @@ class CronJobs:
             if not receipt.final:
                 self._add((receipt.namespace, receipt.spec.cron_job))
 
+    def _add_claimants(self, lease: str) -> None:
+        """The runs behind the first in line come a moment later, so that they do not delay its start."""
+        claimants = self._cache.claimants(lease) if self._leading() else []
+        first = min(filter(line.waits_at_gate, claimants), key=line.place, default=None)
+        for receipt in claimants:
+            if receipt is first or not line.waits_at_gate(receipt):
+                self._add((receipt.namespace, receipt.spec.cron_job))
+            else:
+                self.queue.add_later((receipt.namespace, receipt.spec.cron_job), BEHIND_SECONDS)
+
     def _on_cronjob(self, old: CronJob | None, new: CronJob | None) -> None:
         if cronjob := new or old:
             self._add(cronjob.key, urgent=False)
@@ -117,6 +131,7 @@ class CronJobs:
     def _on_receipt(self, old: RunReceipt | None, new: RunReceipt | None) -> None:
         receipt = new or old
         assert receipt is not None
+        self._unchanged.forget(receipt)
         self._add((receipt.namespace, receipt.spec.cron_job))
         self._add_runs(self._cache.downstream_of(receipt.namespace, receipt.spec.cron_job))
         status = receipt.status
@@ -128,13 +143,14 @@ class CronJobs:
             and (old.status.hold, old.status.reason) == (status.hold, status.reason)
         )
         for lease in {status.hold.lease if status.hold and not quiet else "", status.dry_run_lease} - {""}:
-            self._add_runs(self._cache.claimants(lease) + self._cache.dry_runs(lease))
+            self._add_claimants(lease)
+            self._add_runs(self._cache.dry_runs(lease))
 
     def _on_lease(self, old: Lease | None, new: Lease | None) -> None:
         if lease := new or old:
             self._add(keeper_key(lease))
             if not (old and new and old.metadata.annotations == new.metadata.annotations):  # more than a renewal
-                self._add_runs(self._cache.claimants(lease.id))
+                self._add_claimants(lease.id)
 
     def _on_effect(self, old: SideEffect | None, new: SideEffect | None) -> None:
         if effect := new or old:
@@ -238,7 +254,7 @@ class CronJobs:
                     snapshot.wake_in(60)
                     obstacle = f"RunReceipt {receipt.name} is left as it is, because {receipt.read_only}"
                     self._report((snapshot.namespace, snapshot.name), obstacle)
-        return plan(snapshot, aside)
+        return plan(snapshot, aside, self._unchanged)
 
     def _charge(self, key: Key, began: float) -> bool:
         """Whether planning was costly. Every namespace, and the webhooks, share one event loop."""

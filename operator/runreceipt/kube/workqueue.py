@@ -70,6 +70,7 @@ class WorkQueue:
         self._busy_in: Counter[str] = Counter()
         self._resting: dict[str, asyncio.TimerHandle] = {}
         self._again: set[Key] = set()
+        self._later: set[Key] = set()
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._failures: Counter[Key] = Counter()
         # Released whenever an idle worker may find something to do.
@@ -77,7 +78,7 @@ class WorkQueue:
         self._turn = 0
 
     def __len__(self) -> int:
-        return len(self._urgent) + len(self._routine) + len(self._busy)
+        return len(self._urgent) + len(self._routine) + len(self._busy) + len(self._later)
 
     @property
     def stuck_seconds(self) -> float:
@@ -98,6 +99,16 @@ class WorkQueue:
         elif key not in self._urgent:
             (self._urgent if urgent else self._routine).add(key)
             self._news.release()
+
+    def add_later(self, key: Key, seconds: float) -> None:
+        """Further calls for that key are ignored until then."""
+        if key not in self._later:
+            self._later.add(key)
+            asyncio.get_running_loop().call_later(seconds, self._add_now, key)
+
+    def _add_now(self, key: Key) -> None:
+        self._later.remove(key)
+        self.add(key)
 
     def rest(self, namespace: str, seconds: float) -> None:
         """Begin no work for that namespace for this much longer."""

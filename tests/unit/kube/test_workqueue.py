@@ -46,6 +46,18 @@ def test_namespaces_take_turns():
     assert len(office.begun) == 1002
 
 
+def test_a_key_that_is_added_for_later_comes_last_and_once():
+    async def work(key):
+        if key[0] == "holder":
+            for _ in range(3):
+                office.queue.add_later(("behind", "0"), 0.02)
+            office.add("first")
+
+    office = Office(work)
+    office.add("holder")
+    assert office.run_until(lambda: not office.queue) == ["holder", "first", "behind"]
+
+
 def test_a_namespace_whose_work_hangs_leaves_workers_for_the_others():
     async def work(key):
         if key[0] == "hangs":

@@ -16,7 +16,7 @@ from runreceipt.model.settings import OnLocked
 from runreceipt.rules.facts import Write, save
 from runreceipt.rules.gate import admitted, checks
 from runreceipt.rules.gate.findings import Candidate, Prepare, Skip, Wait
-from runreceipt.rules.locks import grants, leases, release, staleness
+from runreceipt.rules.locks import grants, leases, line, release, staleness
 from runreceipt.rules.receipts import made_up, retries, waits
 from runreceipt.rules.receipts.annotations import annotated
 from runreceipt.rules.receipts.verdict import amend, second, store
@@ -85,7 +85,7 @@ def _wait(run: Run, receipt: RunReceipt, wait: Wait) -> list[Write]:
     lease = snapshot.known.lease(hold.lease) if hold and in_line else None
     if lease and lease.spec.acquire_time and not snapshot.reached_or_wake(lease.spec.acquire_time + HANDOVER):
         return []
-    return store(run.stored, receipt, snapshot.now) + afterwards
+    return store(run.stored, line.as_seen_from_its_place(snapshot, run.stored, receipt), snapshot.now) + afterwards
 
 
 def _start(run: Run, candidate: Candidate) -> list[Write]:

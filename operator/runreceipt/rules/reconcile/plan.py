@@ -11,6 +11,7 @@ from runreceipt.rules.facts import Write
 from runreceipt.rules.locks import grants, release, seats
 from runreceipt.rules.receipts import retries
 from runreceipt.rules.reconcile import backfill, create_receipt, empty_slots, retention, retry, track_job
+from runreceipt.rules.reconcile.unchanged_runs import CROWD, UnchangedRuns
 from runreceipt.rules.runs import side_effects
 from runreceipt.rules.snapshot import Snapshot
 
@@ -50,19 +51,17 @@ def _keep_leases(snapshot: Snapshot) -> list[Write]:
     ]
 
 
-def _tasks(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[], list[Write]]]]:
+def _tasks(snapshot: Snapshot, unchanged: UnchangedRuns) -> Iterator[tuple[str, Callable[[], list[Write]]]]:
     """In order: what has ended is settled before anything new is judged against it."""
     yield "side effects", partial(side_effects.tend, snapshot)
     for receipt in snapshot.receipts:
         if receipt.final:
             yield receipt.name, partial(_tidy, snapshot, receipt)
-    for receipt in snapshot.receipts:
-        if not receipt.final:
-            yield (
-                receipt.name,
-                partial(track_job.advance if receipt.status.job_uid else empty_slots.advance, snapshot, receipt),
-            )
-            yield f"{receipt.name} lock", partial(release.free_leases, snapshot, receipt)
+    still_open = [receipt for receipt in snapshot.receipts if not receipt.final]
+    track = unchanged.advance if len(still_open) > CROWD else track_job.advance
+    for receipt in still_open:
+        yield receipt.name, partial(track if receipt.status.job_uid else empty_slots.advance, snapshot, receipt)
+        yield f"{receipt.name} lock", partial(release.free_leases, snapshot, receipt)
     yield "new receipt", partial(create_receipt.open_next, snapshot)
     yield "leases", partial(_keep_leases, snapshot)
     yield "made-up slots", partial(retention.note_made_up, snapshot)
@@ -74,8 +73,9 @@ def _tasks(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[], list[Write]]]
     yield "pruning", partial(retention.prune, snapshot)
 
 
-def plan(snapshot: Snapshot, set_aside: Container[str] = ()) -> Plan:
-    for task, decide in _tasks(snapshot):
+def plan(snapshot: Snapshot, set_aside: Container[str] = (), unchanged: UnchangedRuns | None = None) -> Plan:
+    """`unchanged` only saves work: the plan is the same without it."""
+    for task, decide in _tasks(snapshot, unchanged or UnchangedRuns()):
         if task not in set_aside and (writes := decide()):
             return Plan(task, writes)
     return Plan("", [], snapshot.next_wake)
