@@ -28,7 +28,7 @@ def is_overcome(cause: Cause, pods: Sequence[Pod]) -> bool:
     if stage == Stage.SCHEDULE:
         return bool(pod.spec.node_name)
     if cause.reason == "NodeSilent":
-        return bool(pod.all_containers)
+        return bool(pod.all_containers or pod.status.reason)  # a node that refuses a pod reports no container
     if cause.container in pod.spec.helpers:
         return got_past(pod, cause.container)
     if cause.reason == "NotStarted":

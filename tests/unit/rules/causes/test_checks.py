@@ -160,5 +160,18 @@ def test_how_a_pod_ended_does_not_replace_why(stored, found, kept):
     assert chosen.reason == (stored if kept else found)
 
 
+@pytest.mark.parametrize(
+    ("later", "overcome"),
+    [
+        (pod(), False),
+        (pod(phase="Failed", conditions=disruption("DeletionByPodGC")), False),
+        (pod(CREATING), True),
+        (pod(phase="Failed", reason="NodeAffinity", message="Pod was rejected: Predicate NodeAffinity failed"), True),
+    ],
+)
+def test_a_slow_node_is_no_longer_the_cause_once_it_has_reported(later, overcome):
+    assert precedence.is_overcome(Cause(reason="NodeSilent", pod="pod"), [later]) == overcome
+
+
 def test_a_preemption_that_is_called_off_leaves_no_cause():
     assert precedence.is_overcome(Cause(reason="Preempted", pod="pod"), [pod(RUNNING, phase="Running")])
