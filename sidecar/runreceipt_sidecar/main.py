@@ -7,8 +7,9 @@ import time
 
 ROOT = os.environ.get("RUNRECEIPT_ROOT", "/runreceipt")
 READY = f"{ROOT}/state/ready"
-# Only a sidecar that is starved of CPU takes this long: it does not wait for the operator for more than a few seconds.
-HOOK_SECONDS = 30
+# The sidecar waits for the operator for only a few seconds. But in a BestEffort pod on a full node it can be starved of
+# CPU for over half a minute, and a workload that started before it would not find the `receipt` command.
+HOOK_SECONDS = 180
 
 # These do not end a process, so they do not end this one.
 HARMLESS = {
@@ -29,9 +30,9 @@ def main() -> None:
 
 def _wait() -> None:
     """The postStart hook, which holds back the workload. It must not fail: the kubelet would kill the sidecar."""
-    deadline = time.monotonic() + HOOK_SECONDS
-    while not os.path.exists(READY) and time.monotonic() < deadline:
-        time.sleep(0.01)
+    began = time.monotonic()
+    while not os.path.exists(READY) and (waited := time.monotonic() - began) < HOOK_SECONDS:
+        time.sleep(0.01 if waited < 2 else 0.25)  # a slow sidecar needs the CPU that looking costs
 
 
 def _serve() -> None:
