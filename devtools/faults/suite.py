@@ -172,10 +172,10 @@ def _read_history(testbed: Testbed) -> None:
     """Give the service time to catch up. What it still lacks then is in the verdict."""
     say("Reading the history service's slots")
     evidence, deadline = testbed.evidence, time.time() + ARCHIVE_SECONDS
-    service = history_service.connect(testbed.kube)
+    service, homes = history_service.connect(testbed.kube), [*testbed.fleet.lasting, testbed.fleet.doomed]
     while True:
         try:
-            archived = [entry for home in testbed.fleet.lasting for entry in history_service.entries(service, home)]
+            archived = [entry for home in homes for entry in history_service.entries(service, home)]
             evidence.archived_slots = history_service.counted_slots(archived)
         except (Refused, ConnectionError) as error:
             say(f"The history service did not answer: {error}")
