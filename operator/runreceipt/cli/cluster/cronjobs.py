@@ -28,9 +28,9 @@ def load(session: Session, *, selected: bool = True, cached: bool = False, freez
         session.list if selector else session.list_if_allowed, CronJob, scope, selector, cached=cached
     )
     unsettled = session.start(session.list, SideEffect, scope, names.UNSETTLED, cached=cached)
-    holders = _foreign_holders(session, receipts.result()) if scope else []
     freezes = freezes or any(receipt.status.reason == Reason.FROZEN for receipt in receipts.result())
     frozen = _freezes(session) if freezes else None
+    holders = _foreign_holders(session, receipts.result()) if scope else []
     accounts = gather(receipts.result(), listed.result(), unsettled.result(), session.now, holders, frozen)
     return [account for account in accounts if account.cronjob or not selector]
 

@@ -35,7 +35,7 @@ def run(session: Session) -> int:
         _print_table(session)
         return 0
     actions = session.start(session.list_if_allowed, RunAction, session.scope)
-    found, history = cronjobs.load(session, freezes=True), History(session)
+    found, history = cronjobs.load(session, cached=True, freezes=True), History(session)
     targets = [_target(session, history, found, name) for name in session.options.names]
     told = [
         (target.account, pruned.explain(history, target, _live(session, target, actions.result())))
