@@ -10,6 +10,7 @@ READY = f"{ROOT}/state/ready"
 # The sidecar waits for the operator for only a few seconds. But in a BestEffort pod on a full node it can be starved of
 # CPU for over half a minute, and a workload that started before it would not find the `receipt` command.
 HOOK_SECONDS = 180
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 # These do not end a process, so they do not end this one.
 HARMLESS = {
@@ -35,6 +36,13 @@ def _wait() -> None:
         time.sleep(0.01 if waited < 2 else 0.25)  # a slow sidecar needs the CPU that looking costs
 
 
+def _share_one_arena() -> None:
+    """glibc gives each thread an arena, up to eight for each of the node's cores, and each keeps what it has freed."""
+    import ctypes
+
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
 def _serve() -> None:
     # Blocked before anything else, and so in every thread: from here on a signal can only lead to exit code 0.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
@@ -43,6 +51,8 @@ def _serve() -> None:
     from runreceipt_sidecar import log
     from runreceipt_sidecar.app import App
 
+    with log.surviving("limiting the allocator's arenas"):
+        _share_one_arena()
     app = None
     with log.surviving("start"):
         app = App(ROOT, os.environ["RUNRECEIPT_CONFIG"])

@@ -27,6 +27,7 @@ def test_one_side_is_the_released_one(released, monkeypatch):
         pod.operator.effects["doubt"] = Effect("InDoubt", "other")
         if released == "sidecar":
             monkeypatch.setenv("PYTHONPATH", str(source))
+            pod.config["ca"] = pod.operator.ca
         else:
             pod.environment["PYTHONPATH"] = str(source / "client")
         answers, client = pod.start(service="localhost").python(WORKLOAD).stdout.splitlines()

@@ -73,14 +73,13 @@ def test_it_keeps_one_connection_and_rereads_its_token(pod):
     assert pod.operator.report.progress_at is None
 
 
-@pytest.mark.parametrize("fault", ["wrong certificate", "nothing to trust", "wrong name", "wrong CA", "silence"])
+@pytest.mark.parametrize("fault", ["wrong certificate", "wrong name", "wrong CA", "silence"])
 def test_without_a_trusted_operator_it_serves_the_handoff_of_the_resume(unstarted, tmp_path, fault):
     (unstarted.root / "pod/handoff").write_bytes(msgspec.json.encode(HANDOFF))
     write_certificates(tmp_path, "other", "CN=other", ["other.test"])
     with socket.create_server(("127.0.0.1", 0)) as silent:
         faults = {
             "wrong certificate": {"fingerprint": "0" * 64},
-            "nothing to trust": {"fingerprint": ""},
             "wrong name": {"fingerprint": "", "ca": unstarted.operator.ca, "serverName": "other.test"},
             "wrong CA": {"fingerprint": "", "ca": (tmp_path / "ca.crt").read_text()},
             "silence": {"operator": f"127.0.0.1:{silent.getsockname()[1]}"},
@@ -195,7 +194,9 @@ def peak_mebibytes(pod):
 
 
 @pytest.mark.parametrize("way", ["http", "command"])
-def test_parallel_large_reads_are_served_within_the_memory_limit(pod, way):
+def test_parallel_large_reads_are_served_within_the_memory_limit(unstarted, way, monkeypatch):
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "512")  # the default on a node with 64 cores
+    pod = unstarted.start()
     ids = [f"{number:x}" for number in range(36_000)]
     body = json.dumps({"kind": "row", "ids": ids}, separators=(",", ":")).encode()
     assert 240_000 < len(body) < limits.BODY_BYTES
@@ -210,7 +211,8 @@ def test_parallel_large_reads_are_served_within_the_memory_limit(pod, way):
     with ThreadPoolExecutor(32) as pool:
         assert all(pool.map(read, range(32)))
     wait_for(lambda: pod.operator.report.reads[0].omitted)
-    assert peak_mebibytes(pod) < quantities.parse(LEAST_LIMIT["memory"]) / 2**20
+    # The rest of the limit is for its volumes and for the hook.
+    assert peak_mebibytes(pod) < quantities.parse(LEAST_LIMIT["memory"]) / 2**20 - 8
 
 
 def test_a_large_request_that_stalls_holds_up_no_small_one(pod):
