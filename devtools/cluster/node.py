@@ -21,6 +21,8 @@ from devtools.cluster.waiting import wait_for
 NODE = "node"
 NODE_IP = "10.244.0.1"  # also where pods reach a server that a test runs
 POD_RANGE = "10.244.0.0/22"
+# As a multiple of the default.
+PODS_WEIGHT = 8
 SOCKET = "/run/containerd/containerd.sock"
 CLONE_NEWNET = 0x40000000
 
@@ -112,6 +114,7 @@ class Cluster(ControlPlane):
         ).start()
         run(*self.enter, "sh", "-ec", SET_UP)
         self._while_starting.enter_context(self.network())
+        _favour_pods()
         self._start_containerd()
 
     def _complete(self) -> None:
@@ -197,6 +200,15 @@ class Cluster(ControlPlane):
             f"--hostname-override={NODE}",
             f"--node-ip={NODE_IP}",
         )
+
+
+def _favour_pods() -> None:
+    """All pods share containerd's control group, which would get no more CPU than one process of one test."""
+    unified = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+    weight = Path("/sys/fs/cgroup/k8s.io/cpu.weight" if unified else "/sys/fs/cgroup/cpu/k8s.io/cpu.shares")
+    with suppress(OSError):  # a machine with no CPU controller has no weights to set
+        weight.parent.mkdir(exist_ok=True)
+        weight.write_text(str(PODS_WEIGHT * (100 if unified else 1024)))
 
 
 def _join(namespace: int) -> None:
