@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from runreceipt.kube.cache import job_uid_of, keeper_key, owner_key
+from runreceipt.kube.cache import job_uid_of, keeper_key, owner_key, upstreams_of
 from runreceipt.kube.client import ApiError, Conflict
 from runreceipt.kube.driver import Driver
 from runreceipt.kube.store import Key
@@ -134,6 +134,8 @@ class CronJobs:
         self._unchanged.forget(receipt)
         self._add((receipt.namespace, receipt.spec.cron_job))
         self._add_runs(self._cache.downstream_of(receipt.namespace, receipt.spec.cron_job))
+        for upstream in upstreams_of(old) if old else ():  # it may have kept a receipt for this run to read
+            self._add(upstream, urgent=False)
         status = receipt.status
         # One waiter's view of the lock is of no concern to the other claimants.
         quiet = (

@@ -33,7 +33,7 @@ def _if(entry: Any) -> Iterable[Any]:
     return (entry,) if entry else ()
 
 
-def _upstreams(receipt: RunReceipt) -> Iterable[Key]:
+def upstreams_of(receipt: RunReceipt) -> Iterable[Key]:
     if receipt.status.phase != Phase.WAITING:
         return ()
     return [(receipt.namespace, name) for name in effective.restore(receipt.status.settings).after]
@@ -79,7 +79,7 @@ class Cache:
             queue=lambda r: _if(r.spec.queue != r.spec.cron_job and (r.namespace, r.spec.queue)),
             job=lambda r: _if(r.status.job_uid),
             claim=lambda r: _if(r.status.hold and not r.final and names.first_seat(r.status.hold.lease)),
-            upstream=_upstreams,
+            upstream=upstreams_of,
             dry_run=lambda r: _if(r.status.dry_run_lease),
         )
         self.leases: Store[Lease] = Store(
