@@ -41,10 +41,19 @@ def _is_ending(name: str, pods: Sequence[Pod]) -> bool:
     return pod is None or pod.metadata.deletion_timestamp is not None or pod.status.phase == "Failed"
 
 
+def _deleted_for_deadline(cause: Cause, evidence: Evidence) -> bool:
+    """The pod's deletion can be heard of before the deadline that explains it."""
+    pod = next((pod for pod in evidence.pods if pod.name == cause.pod), None)
+    told, deadline = pod.told_to_stop_at if pod else None, evidence.deadline_at
+    return cause.reason == "PodDeleted" and told is not None and deadline is not None and told >= deadline
+
+
 def choose(stored: Cause | None, found: Cause | None, evidence: Evidence) -> Cause | None:
     """Between a stored cause that is not overcome, and what the checks find now."""
-    if stored is None or found is None:
-        return found or stored
+    if stored is None or _deleted_for_deadline(stored, evidence):
+        return found
+    if found is None:
+        return stored
     if (stored.reason, stored.pod, stored.container) == (found.reason, found.pod, found.container):
         # Each try at starting has slightly different words, and each change would cost a write.
         retried = prevents_start(found) and (not found.message or same_fault(stored.message, found.message))

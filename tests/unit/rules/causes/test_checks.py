@@ -173,5 +173,11 @@ def test_a_slow_node_is_no_longer_the_cause_once_it_has_reported(later, overcome
     assert precedence.is_overcome(Cause(reason="NodeSilent", pod="pod"), [later]) == overcome
 
 
+@pytest.mark.parametrize(("deadline", "kept"), [("18:00:10", False), ("18:00:11", True)])
+def test_a_deletion_is_no_cause_if_the_deadline_turns_out_to_have_come_first(deadline, kept):
+    stored, later = Cause(reason="PodDeleted", pod="pod"), pod(RUNNING, meta=deleted(10, 30))
+    assert precedence.choose(stored, None, evidence(later, deadline_at=at(deadline))) == (stored if kept else None)
+
+
 def test_a_preemption_that_is_called_off_leaves_no_cause():
     assert precedence.is_overcome(Cause(reason="Preempted", pod="pod"), [pod(RUNNING, phase="Running")])
