@@ -190,7 +190,8 @@ def test_a_run_that_fails_says_why(kube, guard):
         "memory": case(
             "OutOfMemory",
             "ran out of memory",
-            command=["dd", "if=/dev/zero", "of=/dev/null", "bs=48M", "count=1"],
+            # containerd misses a kill for memory that comes just as the container starts, or just as it ends.
+            script="sleep 10; dd if=/dev/zero of=/dev/null bs=48M count=1; code=$?; sleep 5; exit $code",
             container={"resources": {"limits": {"memory": "24Mi"}}},
         ),
         "init": case(
