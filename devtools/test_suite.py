@@ -13,7 +13,7 @@ from devtools.cluster.shell import say
 CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 NOTHING_SELECTED = 5  # pytest's exit code
 # Cluster tests mostly wait for the clock, so there are far more workers than cores.
-WORKERS = os.environ.get("RUNRECEIPT_TEST_WORKERS", "16")
+WORKERS = os.environ.get("RUNRECEIPT_TEST_WORKERS", "12")
 
 
 class Steps:

@@ -4,6 +4,7 @@ import builtins
 import copy
 import json
 import os
+import re
 import subprocess
 import uuid
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from devtools.cluster.waiting import wait_for
 
 Object = dict[str, Any]
 ALL = ""  # as a namespace: every namespace
+WEBHOOK_TRIES, WEBHOOK_TIMED_OUT = 3, re.compile(rb"failed calling webhook.*deadline exceeded")
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 
@@ -104,7 +106,11 @@ class Kube:
         url = f"{self.server}{path}?{urlencode({k: v for k, v in query.items() if v is not None})}"
         content = None if body is None else json.dumps(body)
         try:
-            response = self._pool.request(method, url, body=content, headers=sent, preload_content=preload_content)
+            # On a busy machine a webhook can miss its 5 s. Nothing is stored then, and a controller would try again.
+            for _ in range(WEBHOOK_TRIES):
+                response = self._pool.request(method, url, body=content, headers=sent, preload_content=preload_content)
+                if response.status != 500 or not WEBHOOK_TIMED_OUT.search(response.data):
+                    break
         except urllib3.exceptions.HTTPError as error:
             raise ConnectionError(f"{method} {path}: {error}") from None
         self.warnings = [w.split(" ", 2)[2][1:-1].replace('\\"', '"') for w in response.headers.getlist("Warning")]
