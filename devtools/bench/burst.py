@@ -6,7 +6,7 @@ from functools import partial
 
 from devtools.bench import process_usage, seed
 from devtools.bench.event_times import JobTimes, Times
-from devtools.bench.figures import Figure, p99
+from devtools.bench.figures import Figure, median_of, p99
 from devtools.bench.fleet import FAST, SERVED, Fleet, fleet
 from devtools.cluster.component import Component
 from devtools.cluster.kube import Object
@@ -88,10 +88,12 @@ def _guarded(rate: str, ours: Burst, plain: Burst, *, job: float, pod: float | N
     yield Figure(f"From a Job's event to its receipt, p99, {rate}", p99(waits), "s", wait, beside)
 
 
-def default_rate(size: int) -> Iterator[Figure]:
-    with fleet(max(size, 2 * seed.PER_NAMESPACE), rate=(), values=SCOPE) as made:
-        guarded, plain = _bursts(made, [{}])
-    yield from _guarded("at the controller manager's default rate", guarded, plain, job=1.05, pod=1.05, wait=1)
+def default_rate(size: int, rounds: int) -> Iterator[Figure]:
+    """The rate limit sets the baseline's pace, so the rounds share one baseline."""
+    with fleet(max(size, (rounds + 1) * seed.PER_NAMESPACE), rate=(), values=SCOPE) as made:
+        *guarded, plain = _bursts(made, [{}] * rounds)
+    rate = "at the controller manager's default rate"
+    yield from median_of(rounds, lambda: _guarded(rate, guarded.pop(), plain, job=1.05, pod=1.05, wait=1))
 
 
 def fast(size: int) -> Iterator[Figure]:

@@ -40,7 +40,6 @@ ON_FLEET = {
 }
 ON_NODE = {"start": node.start, "template": node.template, "sidecar": node.sidecar, "writes": node.writes}
 ALONE = {
-    "burst": burst.default_rate,
     "fast-burst": burst.fast,
     "watchers": watchers.watchers,
     "footprint": footprint.footprint,
@@ -48,7 +47,7 @@ ALONE = {
     "history": history.measure,
     "huge-jobs": huge_jobs.huge_jobs,
 }
-NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "many-keys", "soak"]
+NAMES = [*ON_FLEET, *ON_NODE, *ALONE, "burst", "many-keys", "soak"]
 # These give counts and sizes, or take their own percentiles over many requests, so one round is enough.
 ONCE = ("waiters", "template", "writes", "footprint", "history", "huge-jobs")
 
@@ -67,6 +66,8 @@ def measure(names: list[str], size: int, minutes: int, rounds: int) -> Iterator[
         with node.cluster() as plane:
             yield from each(ON_NODE, plane)
     yield from each(ALONE, size)
+    if "burst" in names:
+        yield from burst.default_rate(size, rounds)
     if "many-keys" in names:
         yield from many_keys.many_keys(rounds)
     if "soak" in names:
