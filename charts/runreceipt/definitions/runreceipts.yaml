@@ -726,7 +726,7 @@ spec:
                     description: The last stage that it reported.
                     type: string
               supersedes:
-                description: A final receipt that had given this slot up before its Job appeared.
+                description: The receipt that this slot already had when its Job appeared.
                 type: string
               acknowledged:
                 description: Who closed the escalation.

@@ -242,6 +242,24 @@ def test_a_job_that_appears_after_its_slot_was_given_up_supersedes_that_receipt(
     assert (late.status.phase, late.status.supersedes) == ("Succeeded", given_up.name)
 
 
+@pytest.mark.parametrize("guard", [False, True])
+def test_each_further_job_of_a_slot_supersedes_the_one_before_even_while_that_receipt_is_open(guard):
+    """A restore of etcd removes a Job in this way, and the CronJob controller then creates it again."""
+    story = Timeline(config=KEEP_ALL)
+    cronjob = story.add("feed", "0 * * * *", guard=guard)
+    story.scheduling = False
+    story.until("18:00:01")
+    uids = []
+    for _ in range(3):
+        for job in story.world.all(Job):
+            story.world.remove(job)
+        uids.append(workloads.add_job(story.world, cronjob, "feed-29968920", at("18:00:00")).uid)
+        story.until(f"18:00:0{len(uids) + 1}")
+    first, second, third = sorted(story.receipts(), key=lambda receipt: uids.index(receipt.status.job_uid))
+    assert not first.final
+    assert [r.status.supersedes for r in (first, second, third)] == ["", first.name, second.name]
+
+
 def test_an_empty_slot_is_unknown_until_the_controllers_zone_is_borne_out():
     story = Timeline()
     story.add("zoned", "0 18 * * *", time_zone=None, starting_deadline_seconds=5, settings={"work": "Publish"})

@@ -105,10 +105,16 @@ def _knows_enough(snapshot: Snapshot, job: Job) -> bool:
     return True
 
 
+def _to_supersede(covering: list[RunReceipt]) -> str:
+    """The receipt that now answers for the slot. It may be open: a run whose Job is gone waits for its pod to end."""
+    superseded = {r.status.supersedes for r in covering}
+    standing = (r for r in reversed(covering) if (r.final or r.status.job_uid) and r.name not in superseded)
+    return next((r.name for r in standing), "")
+
+
 def _open(snapshot: Snapshot, job: Job) -> list[Write]:
     settings, slot, gated = snapshot.settings_of(job), job.slot, job.gate is not None
     covering = _covering(snapshot, job)
-    finals = [r for r in covering if r.final]
     stored = next((r for r in covering if not r.final and not r.status.job_uid), None)
     if stored is None:
         taken = slot is None or covering or snapshot.known.receipt(job.namespace, job.name)
@@ -127,7 +133,7 @@ def _open(snapshot: Snapshot, job: Job) -> list[Write]:
         hold=hold and replace(hold, queued_since=receipt_spec.oldest_unserved(snapshot, slot) if slot else job.created),
         dry_run_lease=receipt_spec.lease_not_taken(snapshot, settings, hold),
         sidecar=Sidecar() if job.has_sidecar else None,
-        supersedes=finals[-1].name if finals else "",
+        supersedes=_to_supersede(covering),
         predates_install=job.created < snapshot.known.installed_at,
         settings=settings.chosen,
         conditions=receipt_spec.conditions(settings, snapshot.now) + _zone_mismatch(snapshot, job),
