@@ -84,8 +84,11 @@ class Receipt:
     supersedes: str = ""
     deleted: bool = False
     first_version: int = 0
+    last_version: int = 0
     # A restore of etcd undid its creation.
     lost: bool = False
+    # A restore of etcd undid the state that was last seen, and the watch has seen no later one.
+    outdated: bool = False
 
     @property
     def final(self) -> bool:

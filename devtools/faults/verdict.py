@@ -114,7 +114,7 @@ def repeated_posts(evidence: Evidence) -> tuple[list[str], list[str]]:
 def _folded(receipt: Receipt, others: Sequence[Receipt]) -> bool:
     """It never ran, and was deleted once an earlier receipt had been extended over it."""
     covered = any(not o.resumed and o.first < receipt.first and receipt.last <= o.last for o in others)
-    return receipt.deleted and not receipt.resumed and covered
+    return receipt.deleted and (receipt.outdated or not receipt.resumed) and covered
 
 
 def miscounted(evidence: Evidence) -> list[str]:

@@ -27,7 +27,7 @@ def note_receipt(evidence: Evidence, obj: Object, deleted: bool) -> None:
     if "slots" not in status:  # it was restored from a backup without its status
         return
     first, last = (int(datetime.fromisoformat(status["slots"][end]).timestamp()) for end in ("first", "last"))
-    earlier = evidence.receipts.get(meta["uid"])
+    earlier, version = evidence.receipts.get(meta["uid"]), int(meta["resourceVersion"])
     evidence.receipts[meta["uid"]] = Receipt(
         namespace=earlier.namespace if earlier else evidence.incarnation(meta["namespace"]),
         name=meta["name"],
@@ -42,8 +42,10 @@ def note_receipt(evidence: Evidence, obj: Object, deleted: bool) -> None:
         resumed="letGoAt" in status,
         supersedes=status.get("supersedes", ""),
         deleted=deleted,
-        first_version=earlier.first_version if earlier else int(meta["resourceVersion"]),
+        first_version=earlier.first_version if earlier else version,
+        last_version=version,
         lost=bool(earlier and earlier.lost),
+        outdated=bool(earlier and earlier.outdated and earlier.last_version == version),
     )
 
 
@@ -54,3 +56,4 @@ def note_etcd_restore(evidence: Evidence, revision: int) -> None:
         job.lost |= job.first_version > revision
     for receipt in evidence.receipts.values():
         receipt.lost |= receipt.first_version > revision
+        receipt.outdated |= receipt.last_version > revision

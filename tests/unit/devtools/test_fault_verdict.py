@@ -4,7 +4,7 @@ import pytest
 
 from devtools.faults import suite, verdict
 from devtools.faults.evidence import Attempt, EtcdRestore, Evidence, Fault, Job, Post, Receipt, Span
-from devtools.faults.watched_objects import note_etcd_restore
+from devtools.faults.watched_objects import note_etcd_restore, note_receipt
 
 GOAL = verdict.Goal(runs=2, faults=1, kinds=["evict-pod"])
 
@@ -61,6 +61,27 @@ def test_a_receipt_that_was_last_seen_open_counts_only_if_it_was_folded(extended
     evidence = Evidence(spans=[Span("ns", "job", 60, 60)], jobs={"uid": Job("ns", "job-120", "uid", deleted=True)})
     evidence.receipts["a"] = Receipt("ns", "job-60", "job", True, 60, 60 + 60 * extended, 1 + extended, "Skipped")
     evidence.receipts["b"] = Receipt("ns", "job-120", "job", True, 120, 120, 1, "Waiting", job_uid="uid", deleted=True)
+    assert len(verdict.miscounted(evidence)) == faults
+
+
+@pytest.mark.parametrize(("revision", "deleted_at", "faults"), [(10, 11, 0), (11, 11, 1), (10, 12, 1)])
+def test_a_start_that_etcd_forgot_does_not_count_against_a_fold(revision, deleted_at, faults):
+    """The watch may miss all that follows a restore. It then reports the deletion with the state that it last saw."""
+
+    def running(version):
+        slots = {"first": "1970-01-01T00:02:00Z", "last": "1970-01-01T00:02:00Z", "count": 1}
+        return {
+            "metadata": {"namespace": "ns", "name": "job-120", "uid": "b", "resourceVersion": str(version)},
+            "spec": {"cronJob": "job", "trigger": "Schedule"},
+            "status": {"slots": slots, "phase": "Running", "reason": "Starting", "letGoAt": slots["first"]},
+        }
+
+    evidence = Evidence(spans=[Span("ns", "job", 60, 120)])
+    evidence.receipts["a"] = Receipt("ns", "job-60", "job", True, 60, 120, 2, "Skipped")
+    for version in (9, 11):
+        note_receipt(evidence, running(version), False)
+    note_etcd_restore(evidence, revision)
+    note_receipt(evidence, running(deleted_at), True)
     assert len(verdict.miscounted(evidence)) == faults
 
 
