@@ -2,8 +2,10 @@
 
 import builtins
 import copy
+import itertools
 import json
 import os
+import random
 import re
 import subprocess
 import uuid
@@ -24,6 +26,8 @@ Object = dict[str, Any]
 ALL = ""  # as a namespace: every namespace
 WEBHOOK_TRIES, WEBHOOK_TIMED_OUT = 3, re.compile(rb"failed calling webhook.*deadline exceeded")
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+# Counted, because among a hundred short random names two would now and then be the same.
+_JOB_NUMBERS = itertools.count(random.randrange(0xF000))
 
 
 class ApiError(Exception):
@@ -224,7 +228,7 @@ class Kube:
 
     def manual_job(self, cronjob: str, name: str = "", annotations: Mapping[str, str] | None = None) -> Object:
         """Create the Job that `kubectl create job --from=cronjob/...` does."""
-        job = self.job_of(cronjob, name or f"{cronjob}-manual-{uuid.uuid4().hex[:4]}")
+        job = self.job_of(cronjob, name or f"{cronjob}-manual-{next(_JOB_NUMBERS):04x}")
         job["metadata"]["annotations"] |= {"cronjob.kubernetes.io/instantiate": "manual", **(annotations or {})}
         return self.create(job)
 
