@@ -187,7 +187,9 @@ def helper_not_ready(pod: Pod, evidence: Evidence) -> Cause | None:
         waited_for = container.state.running and not container.started and evidence.reached(pod.created + SILENCE)
         probed = spec.startup_probe and (end or waited_for)
         if probed and (probes := _events_of(pod, container.name, "Unhealthy", evidence)):
-            return _cause("HelperNotReady", pod, probes[-1].message, container.name)
+            # Not the last one: a probe that meets its container as that is stopped reports only that it is gone.
+            usual = max(probes, key=lambda event: ("probe failed" in event.message, max(event.count, 1)))
+            return _cause("HelperNotReady", pod, usual.message, container.name)
         if end:
             message = _in_its_words("" if end.reason == "Error" else end.reason, end.message)
             return _cause("HelperNotReady", pod, message, container.name, end.exit_code)
@@ -202,7 +204,9 @@ def _killed_by_kubelet(pod: Pod, name: str, end: StateDetail, evidence: Evidence
     for kind, probe in (("Liveness", spec.liveness_probe), ("Startup", spec.startup_probe)):
         if probe is None:
             continue
-        failed = [event for event in _events_of(pod, name, "Unhealthy", evidence) if f"{kind} probe" in event.message]
+        # The kubelet does not count a probe that "errored", which is one that it could not run.
+        unhealthy = _events_of(pod, name, "Unhealthy", evidence)
+        failed = [event for event in unhealthy if f"{kind} probe failed" in event.message]
         enough = sum(max(event.count, 1) for event in failed) >= probe.failure_threshold
         if failed and (enough or end.exit_code in STOPPED_BY_SIGNAL):
             return _cause("ProbeFailed", pod, failed[-1].message, name, end.exit_code)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from devtools.simulation.timeline import at
 from runreceipt.model.builtin.events import Event
-from runreceipt.model.builtin.pods import Container, Pod
+from runreceipt.model.builtin.pods import Container, Pod, Probe
 from runreceipt.model.receipt import Cause
 from runreceipt.rules.causes import checks, precedence, reasons
 from runreceipt.rules.runs import pods
@@ -116,6 +116,39 @@ def test_a_helper_that_is_killed_because_the_work_could_not_start_is_not_blamed(
 
     assert with_helper({"terminated": {"exitCode": 128, "reason": "StartError"}}).reason == "StartError"
     assert with_helper(waiting("PodInitializing")).container == helper
+
+
+def probed(found, container, *messages):
+    about = {"metadata": {}, "involvedObject": {"fieldPath": f"spec.containers{{{container}}}"}, "reason": "Unhealthy"}
+    events = [msgspec.convert(about | {"message": message, "count": count}, Event) for message, count in messages]
+    return checks.find(checks.Evidence(None, (found,), lambda _: events, lambda _: True))
+
+
+NO_PULSE = "Startup probe failed: no pulse"
+GONE = "Startup probe errored and resulted in unknown state: rpc error: code = NotFound"
+
+
+@pytest.mark.parametrize(
+    ("messages", "shown"),
+    [
+        ([(NO_PULSE, 1), (GONE, 2)], NO_PULSE),
+        ([(NO_PULSE, 1), ("Startup probe failed: cannot exec in a stopped container", 1)], NO_PULSE),
+        ([("Startup probe failed: connection refused", 2), (NO_PULSE, 9)], NO_PULSE),
+        ([(GONE, 1)], GONE),
+    ],
+)
+def test_a_helpers_probe_is_quoted_by_its_usual_answer(messages, shown):
+    found = pod(waiting("PodInitializing"), initContainerStatuses=[{"name": "proxy", "state": RUNNING}])
+    helper = Container(name="proxy", restart_policy="Always", startup_probe=Probe())
+    cause = probed(replace(found, spec=replace(found.spec, init_containers=(helper,))), "proxy", *messages)
+    assert (cause.reason, cause.message) == ("HelperNotReady", shown)
+
+
+def test_a_probe_that_could_not_be_run_is_not_blamed_for_a_kill():
+    found = pod(exited(137), phase="Failed")
+    found = replace(found, spec=replace(found.spec, containers=(Container(name="work", startup_probe=Probe()),)))
+    assert probed(found, "work", (GONE, 3)).reason == "Killed"
+    assert probed(found, "work", (NO_PULSE, 3), (GONE, 1)).message == NO_PULSE
 
 
 def test_a_pod_that_the_failing_job_deletes_does_not_hide_the_one_that_failed():
