@@ -32,7 +32,7 @@ def alert(name, severity, **labels):
     return {"alertname": f"RunReceipt{name}", "severity": severity, **labels}
 
 
-def check(directory, series, changes, minutes, rules=RULES):
+def check(directory, series, changes, minutes, rules=RULES, query=FIRING):
     """`series` has a value a minute, in promtool's notation. `changes` says which alerts fire from which minute on.
 
     Every minute is checked, so an alert that is early, late, repeated or interrupted fails the test.
@@ -44,7 +44,7 @@ def check(directory, series, changes, minutes, rules=RULES):
     for minute in range(minutes):
         firing = changes.get(minute, firing)
         samples = [{"labels": selector(labels), "value": 1} for labels in firing]
-        expectations.append({"expr": FIRING, "eval_time": f"{minute}m", "exp_samples": samples})
+        expectations.append({"expr": query, "eval_time": f"{minute}m", "exp_samples": samples})
     inputs = [{"series": name, "values": values} for name, values in series.items()]
     test = {"interval": "1m", "input_series": inputs, "promql_expr_test": expectations}
     file = directory / "test.yaml"

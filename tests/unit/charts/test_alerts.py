@@ -129,7 +129,10 @@ def test_replicas_that_disagree_about_the_team_give_one_alert(tmp_path):
         f'runreceipt_cronjob_info{{{feed}, label_team="feed-team", instance="a"}}': "1x5",
         f'runreceipt_cronjob_info{{{feed}, label_team="old-team", instance="b"}}': "1x5",
     }
-    promtool.check(tmp_path, series, {1: [STUCK]}, 5)
+    # Prometheus may pick either team.
+    firing = 'count without (alertstate, trouble, label_team) (ALERTS{alertstate="firing", label_team=~".+-team"})'
+    either = {name: value for name, value in STUCK.items() if name != "label_team"}
+    promtool.check(tmp_path, series, {1: [either]}, 5, query=firing)
 
 
 # What never pages
