@@ -54,8 +54,8 @@ class Timing(NamedTuple):
 class Service:
     def __init__(self, plane: ControlPlane, local: LocalHistory, size: int) -> None:
         self.plane, self.local, self.size = plane, local, size
-        self.admin = _token(plane.kube.within("default"), "ClusterRoleBinding", "cluster-admin")
-        self.tenant = _token(plane.kube.within(seed.place(0)[0]), "RoleBinding", "admin")
+        self.admin = _token(plane.kube.within("default"), "cluster-admin", wide=True)
+        self.tenant = _token(plane.kube.within(seed.place(0)[0]), "admin", wide=False)
         self._pool = urllib3.PoolManager(retries=False, timeout=600)
 
     def send(self, what: str | api.Query[Any], token: str = "") -> bytes:
@@ -90,17 +90,9 @@ class Service:
         return closing(sqlite3.connect(f"{self.local.database.as_uri()}?mode=ro", uri=True, timeout=60))
 
 
-def _token(kube: Kube, binding: str, role: str) -> str:
-    account = kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "reader"}})
-    kube.create(
-        {
-            "apiVersion": "rbac.authorization.k8s.io/v1",
-            "kind": binding,
-            "metadata": {"name": "reader"},
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-            "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": account["metadata"]["namespace"]}],
-        }
-    )
+def _token(kube: Kube, role: str, *, wide: bool) -> str:
+    kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "reader"}})
+    kube.bind("reader", {"kind": "ServiceAccount", "name": "reader", "namespace": kube.namespace}, role, wide=wide)
     request = {"spec": {"expirationSeconds": 86400}}
     return str(kube.request("POST", kube.path("sa", "reader", subresource="token"), request)["status"]["token"])
 

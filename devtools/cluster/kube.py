@@ -25,6 +25,7 @@ from devtools.cluster.waiting import wait_for
 Object = dict[str, Any]
 ALL = ""  # as a namespace: every namespace
 WEBHOOK_TRIES, WEBHOOK_TIMED_OUT = 3, re.compile(rb"failed calling webhook.*deadline exceeded")
+RBAC = "rbac.authorization.k8s.io"
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 # Counted, because among a hundred short random names two would now and then be the same.
 _JOB_NUMBERS = itertools.count(random.randrange(0xF000))
@@ -216,6 +217,28 @@ class Kube:
         self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": dict(labels or {})}})
         wait_for(lambda: self.get("serviceaccounts", "default", name))
         return self.within(name)
+
+    def bind(self, name: str, subject: Object, role: str, *, kind: str = "ClusterRole", wide: bool = False) -> None:
+        """Give the subject a role in this namespace, or in all if `wide`, and wait until the API server honours it."""
+        binding = {"kind": "ClusterRoleBinding" if wide else "RoleBinding", "metadata": {"name": name}}
+        reference = {"apiGroup": RBAC, "kind": kind, "name": role}
+        self.apply({"apiVersion": f"{RBAC}/v1", **binding, "roleRef": reference, "subjects": [subject]})
+        who = {
+            "User": {"user": subject["name"]},
+            "Group": {"groups": [subject["name"]]},
+            "ServiceAccount": {"user": f"system:serviceaccount:{subject.get('namespace')}:{subject['name']}"},
+        }[subject["kind"]]
+        rule = wait_for(lambda: self.get(kind, role)["rules"])[0]
+        resource, _, subresource = rule["resources"][0].partition("/")
+        asked = {"group": rule["apiGroups"][0], "resource": resource, "subresource": subresource}
+        asked |= {"verb": rule["verbs"][0], "namespace": ALL if wide else self.namespace}
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}}
+        wait_for(lambda: self.create(review | {"spec": who | {"resourceAttributes": asked}})["status"]["allowed"])
+
+    def with_role(self, user: str, role: str) -> "Kube":
+        """A client for a user who has that ClusterRole in this namespace."""
+        self.bind(role + "-" + re.sub(r"\W", "-", user), {"kind": "User", "name": user}, role)
+        return self.as_user(user)
 
     def start_latest_slot(self, cronjob: str, since: timedelta = timedelta(days=2)) -> None:
         """Make the CronJob controller start the latest slot now, by telling it that the last run was long ago."""

@@ -152,18 +152,6 @@ def test_a_manual_job_is_warned_of_a_key_that_has_succeeded(kube, cronjob, wait_
     assert kube.warnings == []
 
 
-def bound(kube, user, role, wait_for):
-    """A user who has one of Kubernetes' own roles in the namespace."""
-    subject = {"kind": "User", "name": user}
-    binding = {"roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [subject]}
-    kube.create(
-        {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": role}} | binding
-    )
-    client = kube.as_user(user)
-    wait_for(lambda: may(client, "list", "runreceipts"))
-    return client
-
-
 def may(client, verb, resource, namespace=None):
     plural, _, subresource = resource.partition("/")
     asked = {"group": "runreceipt.dev", "resource": plural, "subresource": subresource, "verb": verb}
@@ -172,8 +160,8 @@ def may(client, verb, resource, namespace=None):
     return client.create(review)["status"]["allowed"]
 
 
-def test_an_action_names_the_user_who_made_it(kube, wait_for):
-    editor = bound(kube, "editor@example.com", "edit", wait_for)
+def test_an_action_names_the_user_who_made_it(kube):
+    editor = kube.with_role("editor@example.com", "edit")
     spec = {"action": "Acknowledge", "receipt": "none", "reason": "seen"}
     for name, claim in (("silent", {}), ("forged", {"requestedBy": "someone-else"})):
         body = {"apiVersion": "runreceipt.dev/v1alpha1", "kind": "RunAction", "metadata": {"name": name}}
@@ -185,8 +173,8 @@ def test_an_action_names_the_user_who_made_it(kube, wait_for):
 
 
 @pytest.mark.parametrize("role", ["view", "edit", "admin"])
-def test_what_a_namespaces_roles_allow(kube, wait_for, role):
-    user = bound(kube, f"{role}@example.com", role, wait_for)
+def test_what_a_namespaces_roles_allow(kube, role):
+    user = kube.with_role(f"{role}@example.com", role)
     kinds = ("runreceipts", "sideeffects", "runactions", "runactions/status", "runpolicies", "clusterrunpolicies")
     writes = {
         (verb, kind) for verb in ("create", "update", "patch", "delete") for kind in kinds if may(user, verb, kind)

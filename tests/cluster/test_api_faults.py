@@ -45,9 +45,7 @@ def kube(plane):
 def proxy(plane, kube):
     """For the parts that are tested by themselves. They may do anything in the test's namespace."""
     subject = {"kind": "ServiceAccount", "name": "default", "namespace": kube.namespace}
-    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "subjects": [subject]}
-    role = {"kind": "ClusterRole", "name": "cluster-admin"}
-    kube.create(binding | {"metadata": {"name": kube.namespace}, "roleRef": role})
+    kube.bind(kube.namespace, subject, "cluster-admin", wide=True)
     token = kube.request("POST", kube.path("sa", "default", subresource="token"), {"spec": {}})["status"]["token"]
     path = plane.directory / f"{kube.namespace}.kubeconfig"
     with ApiProxy(pki.write_kubeconfig(path, kube.server, plane.directory / "ca.crt", {"token": token})) as proxy:

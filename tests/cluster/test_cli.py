@@ -76,13 +76,6 @@ def status(kube, job):
     return {r["status"].get("jobName"): r["status"] | {"name": r["metadata"]["name"]} for r in kube.receipts()}[job]
 
 
-def bind(kube, user, role):
-    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
-    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": user}}
-    kube.create(binding | {"roleRef": reference, "subjects": [{"kind": "User", "name": user}]})
-    return kube.as_user(user)
-
-
 @pytest.fixture
 def missed_slot(kube, cronjob, wait_for):
     """The name of an escalated receipt of CronJob `job`, whose Jobs are born suspended: they make no pod."""
@@ -101,7 +94,7 @@ def test_from_a_stale_lock_to_its_fix_in_two_commands(kube, cronjob, wait_for, t
     kube.create(cronjob("index", script, schedule=YEARLY, guard=True, settings=settings))
     kube.create(cronjob("publish", schedule=YEARLY, guard=True, settings={"lock": "feed"}))
     kube.create(cronjob("calm", schedule=YEARLY))
-    editor, viewer = bind(kube, "editor", "edit"), bind(kube, "viewer", "view")
+    editor, viewer = kube.with_role("editor", "edit"), kube.with_role("viewer", "view")
     kube.manual_job("index", "holder")
     wait_for(
         lambda: (

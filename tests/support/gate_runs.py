@@ -90,10 +90,7 @@ def plugin(kube, *args, code=0):
 
 def with_role(kube, role):
     """A client for a user who has that role in the namespace, and is named for it."""
-    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
-    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": role}}
-    kube.create(binding | {"roleRef": reference, "subjects": [{"kind": "User", "name": f"can-{role}"}]})
-    return kube.as_user(f"can-{role}")
+    return kube.with_role(f"can-{role}", role)
 
 
 def await_counted(kube, policy):

@@ -68,9 +68,7 @@ def token_of(kube, account, **spec):
 def admin_token(plane):
     kube = plane.kube.within("default")
     subject = {"kind": "ServiceAccount", "name": "history-admin", "namespace": "default"}
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
-    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding"}
-    kube.apply(binding | {"metadata": {"name": "history-admin"}, "roleRef": role, "subjects": [subject]})
+    kube.bind("history-admin", subject, "cluster-admin", wide=True)
     return token_of(kube, "history-admin")
 
 
@@ -80,8 +78,7 @@ def grant(kube, name, subject, *, logs=False):
     rules += [{"apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"]}] if logs else []
     rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": name}}
     kube.apply(rbac | {"kind": "Role", "rules": rules})
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name}
-    kube.apply(rbac | {"kind": "RoleBinding", "roleRef": role, "subjects": [subject]})
+    kube.bind(name, subject, name, kind="Role")
 
 
 def with_certificate(plane, directory, user, group):
