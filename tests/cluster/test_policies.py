@@ -1,6 +1,7 @@
 """Policies on a real cluster. Each ClusterRunPolicy here selects only its own test's namespaces."""
 
 import copy
+import time
 
 import pytest
 import yaml
@@ -10,7 +11,9 @@ from devtools.cluster.manifests import NOWHERE, YEARLY, policy
 from devtools.cluster.operators import LocalOperator
 from devtools.cluster.places import ROOT
 from devtools.cluster.waiting import wait_for
+from runreceipt.rules.locks import leases
 from tests.support import manual
+from tests.support.runs import Run
 
 GUARD = "runreceipt.dev/guard"
 
@@ -153,6 +156,35 @@ def test_a_cluster_lock_keeps_two_namespaces_apart(kube, new_namespace, cronjob,
         times += map(float, client.logs(client.pods_of("run")[0]["metadata"]["name"], "work").split())
     assert len(times) == 4
     assert times == sorted(times)
+
+
+def test_a_receipt_that_outlives_its_namespace_does_not_keep_a_cluster_lock(control_plane, cronjob):
+    plane = control_plane()
+    plane.operator.start()
+    doomed, lasting = plane.kube.new_namespace("doomed"), plane.kube.new_namespace("lasting")
+    plane.kube.create(policy("ClusterRunPolicy", "db", clusterLocks=["db"]))
+    manifest = cronjob(schedule=YEARLY, guard=True, settings={"lock": "cluster/db"}, job={"parallelism": 0})
+    for client in (doomed, lasting):
+        wait_for(lambda client=client: refusal(client, manifest) is None)
+        client.create(manifest)
+    holder = Run(doomed, "job")
+    holder.shows(phase="Running")
+    in_line, waiter = Run(doomed, "job"), Run(lasting, "job")
+    for run in (in_line, waiter):
+        run.shows(reason="LockHeld")
+
+    # Without its finalizer the namespace is not emptied, and leaves all that was in it.
+    namespace = plane.kube.get("namespaces", doomed.namespace)
+    plane.kube.replace(namespace | {"spec": {"finalizers": []}}, subresource="finalize")
+    for _ in range(2):  # the first only marks it
+        plane.kube.delete("namespaces", doomed.namespace)
+    assert not plane.kube.find("namespaces", doomed.namespace)
+    time.sleep(leases.ORPHAN_AFTER.seconds + 6)
+    assert lasting.get("jobs", waiter.job)["spec"]["suspend"], "the holder's Job is still there"
+
+    doomed.delete("jobs", holder.job)
+    wait_for(lambda: not lasting.get("jobs", waiter.job)["spec"]["suspend"])
+    assert {receipt["status"]["phase"] for receipt in doomed.receipts()} == {"Running", "Waiting"}
 
 
 def test_split_installations_share_the_policies_and_count_what_got_in_while_they_were_away(control_plane, cronjob):

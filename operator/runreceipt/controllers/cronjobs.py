@@ -163,6 +163,9 @@ class CronJobs:
     def _on_namespace(self, old: Namespace | None, new: Namespace | None) -> None:
         if new is None:
             self._cache.forget_unwanted()
+            for receipt in self._cache.receipts.unsettled():
+                if old and receipt.namespace == old.name and receipt.status.hold:
+                    self._add_claimants(receipt.status.hold.lease)
         elif old is not None and old.metadata.labels != new.metadata.labels and self._leading():
             self.add_all(new.name)
 

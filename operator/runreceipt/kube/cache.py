@@ -196,6 +196,9 @@ class Cache:
     def rescheduled_at(self, cronjob_uid: str) -> datetime | None:
         return self._rescheduled.get(cronjob_uid)
 
+    def has_namespace(self, namespace: str) -> bool:
+        return self.namespaces.get("", namespace) is not None
+
     def namespace_labels(self, namespace: str) -> Mapping[str, str]:
         found = self.namespaces.get("", namespace)
         return found.metadata.labels if found else {}
@@ -248,7 +251,9 @@ class Cache:
         return own + self.receipts.find("queue", (namespace, queue))
 
     def claimants(self, lease: str) -> list[RunReceipt]:
-        return self.receipts.find("claim", names.first_seat(lease))
+        """Kubernetes can leave receipts behind when it deletes a namespace. Those claim nothing."""
+        found, home = self.receipts.find("claim", names.first_seat(lease)), lease.partition("/")[0]
+        return [receipt for receipt in found if receipt.namespace == home or self.has_namespace(receipt.namespace)]
 
     def dry_runs(self, lease: str) -> list[RunReceipt]:
         return self.receipts.find("dry_run", names.first_seat(lease))

@@ -174,7 +174,7 @@ def _behind_lease(snapshot: Snapshot, receipt: RunReceipt, hold: Hold, lease: Le
     holder = lease.record.holder
     assert holder is not None
     known = snapshot.known.receipt(*holder.key)
-    if known is None or known.final:
+    if known is None or known.final or not snapshot.known.has_namespace(holder.namespace):
         # A waiter can get here before the holder's own reconcile does, and must still learn whom it displaced.
         seat = known.status.hold.lease if known and known.status.hold and leases.names_run(lease, known) else ""
         displaced = release.displacement(snapshot, known, seat) if known and seat == lease.id else None

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from runreceipt.model import names, newer
 from runreceipt.model.base import Meta
 from runreceipt.model.builtin.batch import Job
+from runreceipt.model.builtin.cluster import Namespace
 from runreceipt.model.builtin.pods import Pod
 from runreceipt.model.lease import RECORD, Holder, Lease, Record, micro_time
 from runreceipt.model.receipt import Displacement, Hold, HoldMode, RunReceipt
@@ -90,6 +91,14 @@ def renewed(lease: Lease, now: datetime) -> Lease:
     return replace(lease, spec=replace(lease.spec, renew_time=micro_time(now)))
 
 
+def _is_left_behind(snapshot: Snapshot, receipt: RunReceipt) -> bool:
+    """Its namespace is gone, so it can never be made final.
+
+    Kubernetes overlooks custom resources if it finishes deleting a namespace just after the API server has restarted.
+    """
+    return receipt.namespace != snapshot.namespace and snapshot.uncached.read(Namespace, "", receipt.namespace) is None
+
+
 def prepare(snapshot: Snapshot, hold: Hold, *, for_any_seat: bool = False) -> list[Write]:
     """Make a Lease fit to grant: create it, and only then look, uncached, for a run that already holds the lock.
 
@@ -106,6 +115,8 @@ def prepare(snapshot: Snapshot, hold: Hold, *, for_any_seat: bool = False) -> li
     found = snapshot.uncached.list_labelled(RunReceipt, scope, *label)
     tokens = {r.key: r.status.hold.fencing_token or 0 for r in found if r.status.hold}
     holders = [receipt for receipt in found if receipt.holds_lock]
+    if len(holders) > 1:
+        holders = [receipt for receipt in holders if not _is_left_behind(snapshot, receipt)] or holders
     if holders:
         holder = max(holders, key=lambda r: (r.status.started_at is not None, tokens[r.key]))
         lease = taken(lease, holder, tokens[holder.key], snapshot.now)
@@ -120,7 +131,8 @@ def free_if_orphaned(snapshot: Snapshot, lease: Lease, displaced: Displacement |
         return []
     snapshot.wake_in(5)
     receipt = snapshot.uncached.read(RunReceipt, holder.namespace, holder.run_id)
-    if receipt is not None and receipt.status.job_uid == holder.job_uid and not receipt.final:
+    is_open = receipt is not None and receipt.status.job_uid == holder.job_uid and not receipt.final
+    if receipt is not None and is_open and not _is_left_behind(snapshot, receipt):
         return []
     job = snapshot.uncached.read(Job, holder.namespace, holder.job)
     if job is not None and job.uid == holder.job_uid and job.outcome is None:
