@@ -86,6 +86,7 @@ spec:
             x-kubernetes-validations:
             - rule: self == oldSelf
               message: spec cannot be changed
+            x-kubernetes-map-type: atomic
           status:
             description: What happened.
             type: object
@@ -831,6 +832,7 @@ spec:
             x-kubernetes-validations:
             - rule: oldSelf.phase in ['Waiting', 'Running'] || self.phase == oldSelf.phase
               message: a final phase never changes
+            x-kubernetes-map-type: atomic
           apiVersion:
             type: string
           kind:
