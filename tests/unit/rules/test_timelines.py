@@ -284,6 +284,17 @@ def test_retention_keeps_the_recent_the_troubled_and_the_last_success():
     assert [line[:5] for line in story.told()] == ["19:43", "19:44", "19:45"]
 
 
+def test_a_queues_debt_is_kept_until_another_cronjob_pays_it():
+    story = Timeline(config=Config(retention=Retention(recent=0, trouble=0)))
+    for name, exits in (("fails", 1), ("pays", 0)):
+        story.add(name, "0 0 1 1 *", exits=exits, settings={"queue": "feed"})
+    failed = workloads.add_job(story.world, story.world.get(CronJob, "fails"), "fails-1")
+    story.until("18:00:00").world.remove(story.world.get(Job, failed.name))
+    assert [receipt.status.must_reread for receipt in story.until("18:05").receipts("fails")] == [True]
+    workloads.add_job(story.world, story.world.get(CronJob, "pays"), "pays-1")
+    assert story.until("18:10").receipts("fails") == []
+
+
 def test_a_deleted_cronjobs_receipts_and_lease_go_in_the_end():
     story = Timeline(config=Config(retention=Retention(trouble_for=timedelta(hours=1))))
     story.add("feed")

@@ -126,9 +126,11 @@ def prune(snapshot: Snapshot) -> list[Write]:
         kept.append(outcomes.last_success(receipts))
         # The newest slot is where the account resumes.
         kept.append(next((r for r in newest if r.spec.trigger == Trigger.SCHEDULE), None))
-        kept += [
-            outcomes.unpaid(snapshot.known.receipts_in(snapshot.namespace, q)) for q in {r.spec.queue for r in trouble}
-        ]
+        # A queue may be shared by many CronJobs, so it is read only for a receipt that nothing else keeps.
+        safe = {r.name for r in kept if r}
+        owing = {r.spec.queue for r in receipts if r.final and r.status.must_reread and r.name not in safe}
+        queues = owing & {r.spec.queue for r in trouble}
+        kept += [outcomes.unpaid(snapshot.known.receipts_in(snapshot.namespace, queue)) for queue in queues]
     kept += [run for run, _, _ in _unnoted(snapshot)]
     kept += _awaited(snapshot)
     # A slot that is being made up keeps its receipt, which is where the result will be noted.
