@@ -22,6 +22,8 @@ from devtools.cluster.waiting import wait_for
 FAST = ("--kube-api-qps=500", "--kube-api-burst=500")
 # The label of the namespaces that hold the fleet.
 SERVED = {"fleet": "served"}
+# At the least, on a machine that is still busy with the burst before.
+RESCHEDULED_A_SECOND = 20
 OPERATOR = "system:serviceaccount:runreceipt-system:runreceipt"
 AUDIT_OPERATOR = {
     "apiVersion": "audit.k8s.io/v1",
@@ -57,7 +59,7 @@ class Fleet:
 
         `change` is a merge patch for each of them.
         """
-        first = (time.time() + 5 + len(minutes[0]) / 100) // 60 * 60 + 60
+        first = (time.time() + 5 + len(minutes[0]) / RESCHEDULED_A_SECOND) // 60 * 60 + 60
         with ThreadPoolExecutor(8) as threads:
             for later, group in enumerate(minutes):
                 slot = first + 60 * later
