@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from devtools.cluster.shell import say
+
 
 class Figure(NamedTuple):
     name: str
@@ -25,7 +27,12 @@ class Figure(NamedTuple):
 
 def median_of(rounds: int, measure: Callable[[], Iterable[Figure]]) -> Iterator[Figure]:
     """Measure that many times. Of each figure, give the round with the median value, and the range of all rounds."""
-    for same in zip(*[list(measure()) for _ in range(rounds)], strict=True):
+    measured = []
+    for number in range(1, rounds + 1):
+        measured.append(list(measure()))
+        if number < rounds:  # a later round may fail
+            say(f"Round {number}: " + "; ".join(f"{one.name} {one.value:.4g} {one.unit}" for one in measured[-1]))
+    for same in zip(*measured, strict=True):
         ordered = sorted(same, key=lambda figure: figure.value)
         median = ordered[rounds // 2]
         spread = f"median of {rounds} rounds, from {ordered[0].value:.4g} to {ordered[-1].value:.4g}; in that round: "
