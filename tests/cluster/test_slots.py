@@ -27,7 +27,7 @@ def test_scenario_4_a_quota_refuses_the_pods(kube, wait_for):
     quota(kube, wait_for, {"pods": "0"})
     holder = Slot(kube, observed("job", "true", schedule=EVERY_MINUTE, settings={"start-timeout": "5s"}))
     stale = {"lock__state": "Stale", "lock__staleReason": "CannotStart", "nextAction": "Escalate"}
-    status = shown(lambda: jobless(kube)[0], lock__owner__runId=holder.job, **stale)
+    status = shown(lambda: jobless(kube)[0], lock__owner__runId=holder.job, cause__reason="Quota", **stale)
     assert "exceeded quota: tight" in status["summary"]
     assert holder.shows(**stale)["mutation"] == "NotAttempted"
 

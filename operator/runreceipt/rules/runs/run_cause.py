@@ -51,13 +51,18 @@ def _deadline_at(run: Run) -> datetime | None:
     return deadline if job.failure or (deleting and deadline <= run.snapshot.now) else None
 
 
+def _is_slow(run: Run, since: datetime) -> bool:
+    """A run that is escalated at a short start-timeout must have had its cause looked for by then."""
+    return run.snapshot.reached_or_wake(since + min(USUAL_START, run.settings.start_timeout))
+
+
 def _evidence(run: Run, since: datetime, stored: Cause | None) -> checks.Evidence:
     snapshot, job = run.snapshot, run.job
     newest = max([since, *(pod.created for pod in run.pods)])
     failed = job is not None and job.failure is not None
 
     def warnings(uid: str) -> list[Event]:
-        if not (failed or snapshot.reached_or_wake(since + USUAL_START)):
+        if not (failed or _is_slow(run, since)):
             return []
         explained = stored is not None and reasons.prevents_start(stored) and stored.reason != "NotStarted"
         return warnings_about(snapshot, uid, newest, explained=explained)
@@ -126,7 +131,7 @@ def with_cause(run: Run, receipt: RunReceipt) -> RunReceipt:
 
     found = checks.find(evidence)
     passing = found and reasons.prevents_start(found) and found.reason != "SidecarFailed" and not evidence.winding_down
-    if passing and not snapshot.reached_or_wake(since + USUAL_START):
+    if passing and not _is_slow(run, since):
         found = None
     cause = precedence.choose(stored, found, evidence) or checks.last_resort(evidence)
     cannot_start = False

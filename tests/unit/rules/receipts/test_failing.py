@@ -108,6 +108,18 @@ def unschedulable_job(story, cronjob):
     return world.put(replace(job, status=JobStatus(start_time=world.now)))
 
 
+def refusal(kind, subject, message, moment):
+    return Event(
+        metadata=Meta(name=f"{subject.name}.{moment:%H%M%S}", namespace=NAMESPACE),
+        involved_object=Subject(kind=kind, namespace=NAMESPACE, name=subject.name, uid=subject.uid),
+        type="Warning",
+        reason="FailedCreate",
+        message=message,
+        first_timestamp=moment,
+        last_timestamp=moment,
+    )
+
+
 def stuck_story(schedule="0 * * * *"):
     story = Timeline()
     story.scheduling = False
@@ -122,6 +134,24 @@ def test_a_run_with_no_lock_has_its_cause_at_once_and_escalates_at_start_timeout
     assert rules(story.until("18:09:59")) == ["nothing-owed"]
     assert rules(story.until("18:10")) == ["cannot-start"]
     assert not story.receipts()[0].status.must_reread
+
+
+@pytest.mark.parametrize("reason", ["Unschedulable", "Quota"])
+def test_a_run_that_escalates_within_the_usual_time_to_start_already_has_its_cause(reason):
+    story = Timeline()
+    story.scheduling = False
+    cronjob = story.add("job", "0 * * * *", concurrency_policy="Allow", settings={"start-timeout": "5s"})
+    world = story.until("18:00").world
+    if reason == "Quota":
+        job = workloads.add_job(world, cronjob, receipt_spec.job_name(cronjob.name, world.now), world.now)
+        world.put(replace(job, status=JobStatus(start_time=world.now)))
+        world.put(refusal("Job", job, "Error creating: exceeded quota: tight", world.now))
+    else:
+        unschedulable_job(story, cronjob)
+    assert story.until("18:00:04").receipts()[0].status.cause is None
+    status = story.until("18:00:05").receipts()[0].status
+    assert (status.rule, status.cause.reason) == ("cannot-start", reason)
+    assert len(escalations(story.until("18:01"))) == 1
 
 
 def test_a_run_that_was_stuck_before_an_upgrade_gets_its_cause_and_pages_nobody():
@@ -153,21 +183,11 @@ def test_slots_that_pass_while_the_controller_backs_off_were_refused_too():
     story = Timeline()
     story.scheduling = False
     cronjob = story.add("job")
-    subject = Subject(kind="CronJob", namespace=NAMESPACE, name="job", uid=cronjob.uid)
     # The controller's last tries of 18, each after twice the wait of the one before.
     for seconds in (0, 20, 41, 82, 164, 328, 655):
         moment = at("18:00") + timedelta(seconds=seconds)
-        story.until(f"{moment:%H:%M:%S}").world.put(
-            Event(
-                metadata=Meta(name=f"job.{seconds}", namespace=NAMESPACE),
-                involved_object=subject,
-                type="Warning",
-                reason="FailedCreate",
-                message="Error creating job: exceeded quota: tight",
-                first_timestamp=moment,
-                last_timestamp=moment,
-            )
-        )
+        refused = refusal("CronJob", cronjob, "Error creating job: exceeded quota: tight", moment)
+        story.until(f"{moment:%H:%M:%S}").world.put(refused)
     found = [receipt.status for receipt in story.until("18:21:20").receipts()]
     assert sum(status.slots.count for status in found) == 22
     assert {(status.reason, status.cause.reason) for status in found} == {("CreateFailed", "Quota")}
