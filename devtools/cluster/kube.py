@@ -42,6 +42,10 @@ class NotFound(ApiError, LookupError):
     """A LookupError, so that `wait_for` keeps waiting."""
 
 
+class Busy(ApiError, ConnectionError):
+    """A 429, as while the API server fills a watch cache. A ConnectionError, so that `wait_for` keeps waiting."""
+
+
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -122,7 +126,7 @@ class Kube:
         if response.status >= 400:
             text = response.data.decode(errors="replace")
             message = response.json().get("message", text) if _is_json(response) else text
-            raise (NotFound if response.status == 404 else ApiError)(response.status, message)
+            raise {404: NotFound, 429: Busy}.get(response.status, ApiError)(response.status, message)
         return response
 
     def _object(
